@@ -22,10 +22,11 @@ from ..kit import (
 )
 from ..react_agent.graph import build_graph as build_agent
 from .graph import Judge, Rule, build_graph, redact
-from .rules import API_KEY, EMAIL, Action, Finder, any_of, card_numbers
+from .rules import API_KEY, EMAIL, Action, Find, any_of, card_numbers
+from .screening import LONGEST_TEXT
 
 SAMPLE = Path(__file__).with_name("data") / "checks.toml"
-DETECTORS: dict[str, str | Finder] = {"email": EMAIL, "card": card_numbers, "api-key": API_KEY}
+DETECTORS: dict[str, Find] = {"email": EMAIL, "card": card_numbers, "api-key": API_KEY}
 Text = Annotated[str, Field(min_length=1)]
 
 
@@ -66,7 +67,10 @@ def read_checks(path: Path) -> tuple[list[Rule | Judge], list[Rule | Judge]]:
 
 def prepare_input(task: str, checks: Path = SAMPLE, **_: Any) -> str:
     """The command line calls this before it stores or shows the task."""
-    return redact(task, read_checks(checks)[0])
+    before = read_checks(checks)[0]
+    if before and len(task) > LONGEST_TEXT:
+        raise SetupError(f"The task is too long to check: over {LONGEST_TEXT:,} characters.")
+    return redact(task, before)
 
 
 def demo_tools(docs: Any = None, **_: Any) -> list[BaseTool]:

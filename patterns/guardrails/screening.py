@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, StrictBool
 
 from ..kit import Caller, Format, Stop, run_function, unstreamed
-from .rules import Action, Rule, as_it_reads, check_action, redact
+from .reading import as_it_reads
+from .rules import Action, Rule, check_action, redact
 
 LONGEST_TEXT = 200_000  # characters
 RULE_SECONDS = 10
@@ -97,7 +98,7 @@ async def screen(side: str, texts: list[str], checks: Checks, caller: Caller) ->
 def _apply(rules: Sequence[Rule], result: Screened) -> None:
     result.redact(rules)
     for rule in rules:
-        if rule.action == "block" and any(rule.spans(as_it_reads(text)) for text in result.texts):
+        if rule.action == "block" and any(rule.spans(text) for text in result.texts):
             result.block(rule.name)
             return
 
