@@ -101,7 +101,7 @@ def test_a_failure_does_not_outlive_its_turn():
         ("Answer: 5 billion", "5 billion"),
         ("Answer: 3 pm", "3 pm"),
         ("Answer: 39\n\nI hope this answer is helpful.", "39"),
-        ("So:\n**Answer:** $1,200.00", "1200"),
+        ("So:\n**Answer:** $1,200.00", "1200 dollars"),
         ("Answer:\nParis.\nI hope that helps!", "paris"),
         ("It rains.\nNo", "no"),
         ("Answer: -0.50", "-0.5"),
@@ -112,6 +112,69 @@ def test_a_failure_does_not_outlive_its_turn():
 )
 def test_what_a_reply_votes_for(reply, ballot):
     assert final_answer(reply) == ballot
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("5 km", "5 miles"),
+        ("$5", "€5"),
+        ("5%", "5"),
+        ("5 cats", "5 dogs"),
+        ("5 million", "5"),
+        ("$5 million", "$5"),
+        ("5k", "5"),
+        ("5!", "5"),
+        ("5'", '5"'),
+        ("5 mW", "5 MW"),
+        ("8 Mb each", "8 MB each"),
+        ("2**3", "23"),
+        ("0,500", "500"),
+        ("007", "7"),
+        ("x = 3", "y = 3"),
+        ("x >= 3", "3"),
+        ("2x = 3", "3"),
+        ("x = 1, y = 3", "x = 2, y = 3"),
+        ("Polish", "polish"),
+        ("CO", "Co"),
+        ("Maße", "Masse"),
+        ("\n- red\n- blue", "\n- red\n- green"),
+        ("\n```python\nn = 1\nf(n)\n```", "\n```python\nn = 1\ng(n)\n```"),
+    ],
+)
+def test_different_answers_do_not_add_up(one, other):
+    assert list(vote_on(f"Answer: {one}", f"Answer: {other}")["votes"].values()) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ("$1,200.00", "1200 dollars", "1,200 USD", "1200"),
+        ("39", "39 pens", "**39 Pens**.", "4 x 12 - 9 = 39", r"$\boxed{39}$"),
+        ("5%", "5 percent", "5.0 %"),
+        ("5km", "5 kilometres"),
+        ("x=3", "x = 12 - 9 = 3", "3"),
+        ("3 PM", "3pm"),
+        ("Yes!", "yes", "YES", '"Yes."'),
+        ("New York", "new york"),
+    ],
+)
+def test_plainly_equal_answers_add_up(answers):
+    votes = vote_on(*(f"Answer: {answer}" for answer in answers))["votes"]
+    assert list(votes.values()) == [len(answers)]
+
+
+def test_a_bare_number_sides_with_neither_of_two_units():
+    result = vote_on("Answer: 5 km", "Answer: 5", "Answer: 5 miles", "Answer: 8", "Answer: 8 km")
+    assert result["votes"] == {"8": 2, "5 km": 1, "5": 1, "5 miles": 1}
+
+
+def test_a_polite_last_line_is_no_vote():
+    assert vote_on("4\nI hope this helps!", "5\nI hope this helps!")["votes"] == {"4": 1, "5": 1}
+
+
+def test_a_users_own_ballots_count_as_they_are():
+    assert vote_on("39", "39 pens", ballot=str)["votes"] == {"39": 1, "39 pens": 1}
 
 
 @pytest.mark.parametrize(
