@@ -43,7 +43,7 @@ LIMITS = {
     "Parts of its schema": ("shared/app/mcp/schemas.py", "MOST_PARTS"),
     "Sections or samples": ("patterns/parallelization/graph.py", "MOST_BRANCHES"),
     "A text that `guardrails`": ("patterns/guardrails/screening.py", "LONGEST_TEXT"),
-    "A message that": ("patterns/long_term_memory/noting.py", "LONGEST_MESSAGE"),
+    "A message that": ("patterns/long_term_memory/statements.py", "LONGEST_MESSAGE"),
     "One user's facts": ("patterns/long_term_memory/memories.py", "MOST_FACTS"),
     "A check's feedback": ("patterns/reflection/checking.py", "LONGEST_FEEDBACK"),
     "The arguments of a call": ("patterns/code_act/functions.py", "LARGEST_ARGUMENTS"),

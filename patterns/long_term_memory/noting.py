@@ -1,21 +1,21 @@
-"""Pick the facts worth keeping out of a message. Only the user's own words are ever kept."""
+"""Pick the facts worth keeping out of a message. The model points; the user's words are kept."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from ..kit import Caller, Format, Stop, ask_for, run_function
-from .memories import Facts, Memories, as_topic, listed
+from .memories import Facts, Memories, topic_of
+from .statements import clauses, is_secret, plain, sentences, statements
+from .tools import EVERYTHING
 
-LONGEST_MESSAGE = 8_000  # characters; the rest is not read for facts
-CLAUSE = re.compile(r".+?(?:[.!?,;]+(?:\s+|$)|[\n\u3002\uff0c\uff1f]|$)", re.DOTALL)
-ASKS = re.compile(r"[?\uff1f]\W?\s*$|^\s*(please )?(forget|delete|erase)\b", re.IGNORECASE)
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # Chinese and Japanese have no spaces
+# From Hebrew on, scripts join small words to the next or have no spaces, so they go by the letter.
+WORD = re.compile(r"[^\W_\u0590-\U0010ffff]+|[^\W_]")
+FILLER = {"i", "my", "user", "the", "a", "an", "am", "is", "are", "has", "have", "live", "in", "s"}
 
 NOTE = """\
 Note the lasting facts that a user tells about themselves: who they are, what they have, what they \
-prefer. Copy each fact in the user's own words, and give it a short topic. A fact replaces the \
-known one with the same topic: reuse a topic when its fact has changed, and pick a new one when \
-both hold. Skip requests, passing remarks and passwords.
+prefer. Copy each fact in the user's own words, and give it a short topic. Reuse a known \
+topic where it fits. Skip requests, passing remarks and passwords.
 
 Message: I work as a nurse and my cat is called Miso.
 {{"facts": [{{"fact": "I work as a nurse", "topic": "job"}}, \
@@ -48,40 +48,38 @@ async def learn(caller: Caller, memories: Memories, message: str, recalled: Fact
     """Save what `message` tells, and return it. What this turn forgot does not come back."""
     if isinstance(kept := await run_function(memories.all), Stop):
         return kept
-    known = {topic: kept[topic] for topic in recalled if topic in kept}
-    forgotten = [fact for topic, fact in recalled.items() if topic not in kept]
-    if isinstance(noted := await _facts_in(caller, message, known), Stop):
-        return noted
-    facts = {topic: fact for topic, fact in noted.items() if not _is_in(fact, forgotten)}
-    failure: Stop | None = await run_function(memories.save, facts)
-    return failure or facts
-
-
-async def _facts_in(caller: Caller, message: str, known: Facts) -> Facts | Stop:
-    """What `message` adds to the `known` facts, or changes in them."""
-    if not (told := _statements(message)):
+    forgotten = [fact for fact in recalled.values() if fact not in kept.values()]
+    if not (told := statements(message)):
         return {}
-    shown = f"Known:\n{listed(known)}\n" if known else ""
-    reply = await ask_for(caller, FACTS, NOTE.format(known=shown, message=told))
+    known = {name: fact for name, fact in recalled.items() if fact not in forgotten}
+    shown = "".join(f"- {topic_of(name)}: {fact}\n" for name, fact in known.items())
+    request = NOTE.format(known=shown and f"Known:\n{shown}", message=". ".join(told) + ".")
+    reply = await ask_for(caller, FACTS, request)
     if reply.stop:
         return reply.stop
-    by_topic: dict[str, list[str]] = {}
-    for note in reply.value["facts"]:
-        topic, fact = as_topic(note["topic"]), " ".join(note["fact"].split())
-        if topic and (topic + fact).isprintable() and _is_in(fact, [told]):
-            by_topic.setdefault(topic, []).append(fact)
-    facts = {topic: "; ".join(dict.fromkeys(parts)) for topic, parts in by_topic.items()}
-    return {topic: fact for topic, fact in facts.items() if fact not in known.values()}
+    notes = [n for n in reply.value["facts"] if not any(_has(old, n["fact"]) for old in forgotten)]
+    facts = [fact for note in notes for fact in _as_told(note, told)]
+    facts.sort(key=lambda fact: told.index(fact[1]))  # what was said last is the newest
+    saved: Facts | Stop = await run_function(memories.add, list(dict.fromkeys(facts)))
+    return saved
 
 
-def _is_in(fact: str, texts: Iterable[str]) -> bool:
-    """Whether one of `texts` has all its words. A model's invention has words of its own."""
-    words = set(WORD.findall(fact.casefold()))
-    return bool(words) and any(words <= set(WORD.findall(text.casefold())) for text in texts)
+def _as_told(note: dict[str, str], told: list[str]) -> Iterator[tuple[str, str]]:
+    """The note's topic, with each statement that it points at. An invention points at none."""
+    topic = topic_of(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", note["topic"]))
+    if topic in ("", EVERYTHING):
+        topic = "other"
+    for part in (part for sentence in sentences(note["fact"]) for part in clauses(sentence)):
+        matching = [one for one in told if _has(one, part)]
+        quoted = [one for one in matching if part.rstrip(".").casefold() in one.casefold()]
+        if matching and not is_secret(topic):
+            yield topic, min(quoted or matching, key=len)
 
 
-def _statements(message: str) -> str:
-    """Without questions and requests to forget, which a model mistakes for news."""
-    clauses = CLAUSE.findall(message[:LONGEST_MESSAGE])
-    told = (c for c in clauses if "remember that" in c.casefold() or not ASKS.search(c))
-    return "".join(told).strip()
+def _has(statement: str, fact: str) -> bool:
+    return fact == statement or set() < _words(fact) <= _words(statement)
+
+
+def _words(text: str) -> set[str]:
+    words = WORD.findall(plain(text).casefold())
+    return {word.removesuffix("s") for word in words if word not in FILLER} - FILLER

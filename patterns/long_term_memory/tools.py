@@ -4,9 +4,13 @@ from collections.abc import Callable
 
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from .memories import Memories, as_topic, listed
+from .memories import Memories, as_topic, listed, topic_of
 
 EVERYTHING = "everything"
+SEVERAL = (
+    "Nothing was forgotten yet. Call again with the full name of each fact that the user meant:"
+)
+SHARED = "The same sentence is still kept under:"
 LISTING = {
     "question": "What do you remember about me?",
     "args": {},
@@ -30,14 +34,21 @@ def memory_tools(memories: Callable[[], Memories]) -> list[BaseTool]:
     @tool
     def forget_memory(topic: str) -> str:
         """Only when the user asks you to forget: delete one topic, or "everything"."""
-        known, topic = memories().all(), as_topic(topic)
-        chosen = [one for one in known if topic in (one, EVERYTHING)]
-        if not chosen:
+        memory, name = memories(), as_topic(topic)
+        known = memory.all()
+        if name != EVERYTHING and name not in known and name in map(topic_of, known):
+            several = {one: fact for one, fact in known.items() if topic_of(one) == name}
+            raise ToolException(f"{SEVERAL}\n{listed(several)}")
+        for one in known if name == EVERYTHING and name not in known else [name]:
+            memory.forget(one)
+        left = memory.all()
+        kept = {(topic_of(one), fact) for one, fact in left.items()}
+        gone = {one: fact for one, fact in known.items() if (topic_of(one), fact) not in kept}
+        if not gone:
             raise ToolException(f"Nothing was forgotten. The topics: {', '.join(known) or 'none'}")
-        for one in chosen:
-            memories().forget(one)
-        return f"Forgotten: {', '.join(chosen)}"
+        shared = ", ".join(one for one, fact in left.items() if fact in gone.values())
+        return f"Forgotten: {', '.join(gone)}" + (shared and f". {SHARED} {shared}")
 
-    list_memories.metadata = {"examples": [LISTING]}
-    forget_memory.metadata = {"examples": [FORGETTING]}
+    list_memories.metadata = {"examples": [LISTING], "read_only": True}
+    forget_memory.metadata = {"examples": [FORGETTING], "idempotent": True}
     return [forget_memory, list_memories]

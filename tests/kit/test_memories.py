@@ -1,4 +1,5 @@
 import asyncio
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -21,6 +22,16 @@ print(flush=True), input()
 with Threads(sys.argv[1]) as threads:
     for n in range(30):
         threads.store.batch([GetOp(("a",), "0"), PutOp(("a",), f"{sys.argv[2]} {n}", {"n": n})])
+"""
+SAVER = """
+import sys
+from patternbook.kit import Threads
+from patternbook.long_term_memory.memories import Memories
+with Threads(sys.argv[1]) as threads:
+    print(flush=True), input()
+    for n in range(30):
+        facts = [("skill", f"I know {sys.argv[2]}{n}"), ("skill", "I know C")]
+        Memories(threads.store, "ana").add(facts)
 """
 
 
@@ -70,6 +81,43 @@ def test_memories_of_format_1_open(tmp_path):
     with Threads(shutil.copy(FIXTURES / "memories-format-1.db", tmp_path)) as threads:
         assert Memories(threads.store, "team-a").all() == {"home": "I live in Lisbon"}
         assert Memories(threads.store, "team_a").all() == {"pet": "I have a cat"}
+
+
+def test_a_fact_of_format_1_is_joined_replaced_and_forgotten(tmp_path):
+    with Threads(shutil.copy(FIXTURES / "memories-format-1.db", tmp_path)) as threads:
+        moved, owner = Memories(threads.store, "team-a"), Memories(threads.store, "team_a")
+        moved.add([("home", "I moved to Porto")])
+        owner.add([("pet", "I have a dog")])
+        assert moved.all() == {"home": "I moved to Porto"}
+        assert list(owner.all().values()) == ["I have a dog", "I have a cat"]
+        owner.forget(list(owner.all())[1])
+        assert owner.all() == {"pet": "I have a dog"}
+
+
+def test_memories_of_format_2_open(db):
+    with Threads() as threads:
+        for item in json.loads((FIXTURES / "memories-format-2.json").read_bytes()):
+            threads.store.put(tuple(item["namespace"]), item["key"], item["value"])
+        facts = Memories(threads.store, "ana").all()
+    assert list(facts.values()) == ["I am allergic to eggs", "I am allergic to peanuts"]
+
+
+@pytest.mark.slow
+def test_processes_that_save_under_one_topic_at_once_lose_nothing(db):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}
+    savers = [subprocess.Popen([sys.executable, "-c", SAVER, db, name], **pipes) for name in "ab"]
+    for saver in savers:
+        saver.stdout.readline()
+    for saver in savers:
+        saver.stdin.write(b"\n")
+        saver.stdin.flush()
+    for saver in savers:
+        saver.communicate(timeout=60)
+    with Threads(db) as threads:
+        facts = Memories(threads.store, "ana").all().values()
+    assert sorted(facts) == sorted(
+        ["I know C", *(f"I know {a}{n}" for a in "ab" for n in range(30))]
+    )
 
 
 def test_newer_tables_are_refused(db):
