@@ -37,6 +37,6 @@ def test_the_readme_has_the_common_outline_and_its_links_hold(name):
     assert readme.startswith(f"# {name}\n")
     assert re.findall(r"^## (.*)", readme, re.MULTILINE) == OUTLINE
     assert all(
-        (pattern.folder / link).exists() for link in re.findall(r"\]\((?!http)(.*?)\)", readme)
+        (pattern.folder / link).exists() for link in re.findall(r"\]\((?!http)([^#)]*)", readme)
     )
     assert set(pattern.related) <= set(catalogue.names())

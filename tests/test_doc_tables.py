@@ -53,7 +53,8 @@ VERSIONS = {
     "Threads in SQLite": ("shared/kit/threads/file.py", "FORMAT"),
     "Threads in Postgres": ("shared/kit/threads/postgres.py", "FORMAT"),
     "The ledger": ("shared/kit/approval/ledger.py", r"claims_v(\d+)"),
-    "A run's remembered flags": ("shared/app/runner.py", "OPTIONS_FORMAT"),
+    "A run's remembered flags": ("shared/app/remembering.py", "FORMAT"),
+    "The record of calls": ("shared/kit/tools/effects.py", "FORMAT"),
     "A fact": ("patterns/long_term_memory/memories.py", "FORMAT"),
     "A comparison": ("shared/app/comparing/journal.py", "FORMAT"),
     "The record of a copy": ("shared/app/copying/writing.py", "RECORD_FORMAT"),
@@ -123,6 +124,6 @@ def test_every_versioned_format_and_fixture_is_listed():
         if re.search(r"(?m)^\w*FORMAT = \d", file.read_text("utf-8"))
     }
     assert versioned <= {file for file, _ in VERSIONS.values()}
-    shown = {row[-1].strip("`") for row in rows("reference/formats.md", "Format")}
+    shown = {name for row in rows("reference/formats.md", "Format") for name in row[-1].split("`")}
     fixtures = {path.name for path in ROOT.glob("tests/fixtures/*-format-*")}
     assert {name for name in shown if "-format-" in name} == fixtures

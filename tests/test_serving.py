@@ -100,7 +100,7 @@ def test_a_run_that_is_sent_again_goes_on_with_its_turn(server):
 @pytest.mark.parametrize(
     ("token", "headers", "user"),
     [
-        (TOKEN, {"authorization": f"Bearer {TOKEN}"}, "default"),
+        (TOKEN, {"authorization": f"Bearer {TOKEN}"}, None),
         (TOKEN, {b"authorization": f"Bearer {TOKEN}".encode(), b"x-user-id": b"ann"}, "ann"),
         (TOKEN, {"authorization": f"Bearer {TOKEN}", "x-user-id": ""}, None),
         (TOKEN, {"authorization": "Bearer ünknown"}, None),

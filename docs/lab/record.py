@@ -74,6 +74,7 @@ class Take:
             built = wiring.build(pattern, model, self._arguments, threads.checkpointer, store)
             graph: Any = Watched(built, steps)
             ending = threads.run(graph, task, thread=THREAD, context=context)
+            steps.all[0]["messages"] = [message("input", ending.task)]  # as it was stored
             while ending.pending:
                 names = ", ".join(call["name"] for call in ending.pending)
                 said = f"The run paused for a person. The recorder approved: {names}."

@@ -21,6 +21,7 @@ TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"
 LONGEST_RESULT = 20_000
 EDITED = "A person changed the arguments to "
 NOTHING = "(no output)"
+ALREADY_MADE = "\n\n[This call was already made for this request, so it was not run again.]"
 
 
 class Functions:
@@ -47,6 +48,7 @@ class Functions:
 
     def outcome(self, name: str, text: str, ok: bool) -> Any:
         """What the function returns or raises in the program, in Monty's terms."""
+        text = text.removesuffix(ALREADY_MADE)
         if text.startswith(EDITED):
             text = text.partition("\n")[2]
         if not ok:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
@@ -12,23 +12,23 @@ from ..kit import (
     Caller,
     Gate,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     Stop,
     Toolbox,
     Tools,
     Update,
     answered,
+    as_attempt,
     best_answer,
     calls_of,
     going_nowhere,
-    metered,
     new_turn,
     run_function,
     stopping,
 )
 from .functions import Functions
-from .programs import Report, as_reply, keeps_asking, program_in, with_result
+from .programs import Report, as_reply, failed_programs, keeps_asking, program_in, with_result
 from .prompts import PROMPT, RUN_PYTHON, SANDBOX
 from .sandbox import Limits, Program, Sandbox
 
@@ -82,12 +82,14 @@ def build_graph(
 
     async def approve(state: State) -> Update:
         reply = as_reply(state["messages"], state["program"])
-        return await gate.wait_for_decisions({"messages": [reply]}) if gate else {}
+        with as_attempt(failed_programs(state["messages"])):
+            return await gate.wait_for_decisions({"messages": [reply]}) if gate else {}
 
     async def call_tool(state: State) -> Update:
         """The result is stored before the program goes on, so a restart never asks for it again."""
         reply = as_reply(state["messages"], state["program"])
-        (result,) = await toolbox.run([reply], gate)
+        with as_attempt(failed_programs(state["messages"])):
+            (result,) = await toolbox.run([reply], gate)
         program = with_result(state["program"], reply, result)
         # No `except` in the program can catch these.
         stop = going_nowhere([reply, result]) or keeps_asking(program)
@@ -117,12 +119,11 @@ def build_graph(
     def after_observing(state: State) -> Literal["think", "wrap_up"]:
         return "wrap_up" if state["reason"] else "think"
 
-    node = metered(budget, wrap_up=True)
-    graph = StateGraph(State, input_schema=Input)
+    graph = MeteredGraph(State, budget, wrap_up=True)
     for step in (begin, think, run_code, call_tool, observe, wrap_up):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
     if gate:
-        graph.add_node("approve", node(approve))
+        graph.add_node("approve", approve)
         graph.add_edge("approve", "call_tool")
 
     graph.add_edge(START, "begin")
@@ -137,5 +138,4 @@ def build_graph(
     graph.add_conditional_edges("observe", after_observing)
     graph.add_edge("wrap_up", END)
 
-    # The budget ends a run, with an answer. LangGraph's own limit would end it with an error.
-    return graph.compile(checkpointer, name="code-act").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="code-act")

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 
-from ..kit import Stop, Toolbox, Watch, calls_of, describe
+from ..kit import Stop, Toolbox, Watch, calls_of, describe, task_position
 from .functions import EDITED
 from .sandbox import Program
 
@@ -43,6 +43,12 @@ def with_result(program: Program, reply: AIMessage, result: ToolMessage) -> Prog
         "made": [*program["made"], line][-SHOWN_CALLS:],
         "was_edited": program.get("was_edited") or text.startswith(EDITED),
     }
+
+
+def failed_programs(messages: Sequence[AnyMessage]) -> int:
+    """A program that mends a failed one gets that one's results, and doesn't repeat its effects."""
+    turn = messages[task_position(messages) :]
+    return sum(message.type == "tool" and message.status == "error" for message in turn)
 
 
 def keeps_asking(program: Program) -> Stop | None:

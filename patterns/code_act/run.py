@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
-from ..kit import Graph, Tools, as_tool, main, search_tool
+from ..kit import Graph, Tools, as_tool, main, read_only, search_tool
 from .graph import Limits, build_graph
 
 ORDERS = [
@@ -19,6 +19,7 @@ ORDERS = [
 ]
 
 
+@read_only
 def list_orders() -> list[dict[str, Any]]:
     """The orders of a fictional shop. Each has a 'country', a 'product' and a 'total'."""
     return [dict(zip(("country", "product", "total"), order, strict=True)) for order in ORDERS]

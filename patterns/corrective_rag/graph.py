@@ -4,14 +4,14 @@ from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import BaseRetriever
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
@@ -19,7 +19,6 @@ from ..kit import (
     ask_for,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_function,
@@ -136,13 +135,12 @@ def build_graph(
             return "__end__"
         return "retrieve" if state["query"] else "respond"
 
-    node = metered(budget)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("retrieve", node(retrieve))
-    graph.add_node("grade", node(grade))
-    graph.add_node("reword", node(reword))
-    graph.add_node("respond", node(respond))
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("retrieve", retrieve)
+    graph.add_node("grade", grade)
+    graph.add_node("reword", reword)
+    graph.add_node("respond", respond)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "retrieve")
@@ -151,5 +149,4 @@ def build_graph(
     graph.add_conditional_edges("reword", after_rewording)
     graph.add_edge("respond", END)
 
-    steps = 3 * max_searches + 5
-    return graph.compile(checkpointer, name="corrective-rag").with_config(recursion_limit=steps)
+    return graph.compile(checkpointer, name="corrective-rag")

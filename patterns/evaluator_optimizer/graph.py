@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
 )
@@ -108,13 +107,12 @@ def build_graph(
         may_go_on = len(state["scores"]) < max_drafts and _since_best(state) < patience
         return "revise" if may_go_on and state["score"] != 1 else "finish"
 
-    node = metered(budget)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("write", node(write))
-    graph.add_node("evaluate", node(evaluate))
-    graph.add_node("revise", node(revise))
-    graph.add_node("finish", node(finish))
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("write", write)
+    graph.add_node("evaluate", evaluate)
+    graph.add_node("revise", revise)
+    graph.add_node("finish", finish)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "write")
@@ -123,8 +121,7 @@ def build_graph(
     graph.add_conditional_edges("revise", after_writing)
     graph.add_edge("finish", END)
 
-    compiled = graph.compile(checkpointer, name="evaluator-optimizer")
-    return compiled.with_config(recursion_limit=2 * max_drafts + 10)
+    return graph.compile(checkpointer, name="evaluator-optimizer")
 
 
 def _since_best(state: State) -> int:

@@ -19,9 +19,11 @@ def said_in(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
 
 
 def unchecked(messages: Sequence[AnyMessage], passed: Collection[str]) -> list[AnyMessage]:
-    """The task, any history that the caller sent with it, and what a crashed turn left."""
+    """The task, and any history that the caller sent with it."""
     said, known = said_in(messages), set(passed)
-    return [m for m in said[:-1] if fingerprint(m.type, m.text) not in known] + said[-1:]
+    is_known = [fingerprint(message.type, message.text) in known for message in said]
+    is_task = [message is said[-1] and message.type != "ai" for message in said]
+    return [m for m, old, task in zip(said, is_known, is_task, strict=True) if task or not old]
 
 
 def with_text(message: AnyMessage, text: str) -> AnyMessage:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
 
@@ -12,14 +12,14 @@ from ..kit import (
     Caller,
     Graph,
     Growing,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
+    held_messages,
     new_turn,
     tell,
 )
@@ -31,6 +31,7 @@ from .screening import Checks, Judge, Screened, screen
 __all__ = ["Judge", "Rule", "build_graph", "redact"]
 
 WITHHELD = "[This message was withheld.]"
+LOST = "The run was interrupted before the message was checked. Please send it again."
 
 
 class State(Result):
@@ -59,10 +60,7 @@ def build_graph(
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
-    """`inner` is any compiled graph over `messages`. `model` is used only by a `Judge`.
-
-    To keep redacted text out of the checkpoints too, pass the input through `redact(text, before)`.
-    """
+    """`inner` is any compiled graph over `messages`. `model` is used only by a `Judge`."""
     if not isinstance(inner, Pregel):
         raise SetupError("The inner graph must be a compiled graph.")
     if not all(isinstance(check, Rule | Judge) for check in (*before, *after)):
@@ -73,8 +71,9 @@ def build_graph(
         return new_turn(state, findings=[])
 
     async def check_input(state: State) -> Update:
-        """Overwrite each new message with what may pass, so that later turns see only that."""
-        new = unchecked(state["messages"], state["passed"])
+        """The new messages join the conversation only here, and only as far as they may pass."""
+        if not (new := unchecked([*state["messages"], *held_messages()], state["passed"])):
+            return ending(LOST, Stop("blocked", LOST))
         screened = await screen("input", [message.text for message in new], before, caller)
         texts = [WITHHELD] * len(new) if screened.stop else screened.texts
         messages = list(map(with_text, new, texts))
@@ -98,16 +97,16 @@ def build_graph(
     def after_checking(state: State) -> Literal["answer_and_check", "__end__"]:
         return "__end__" if state["status"] else "answer_and_check"
 
-    # A judge of the output gets the call that is kept back.
-    node = metered(budget, wrap_up=any(isinstance(check, Judge) for check in after))
-    graph = StateGraph(State, context_schema=inner.context_schema, input_schema=Input)
+    has_judge = any(isinstance(check, Judge) for check in after)  # it gets the call kept back
+    graph = MeteredGraph(
+        State, budget, wrap_up=has_judge, context_schema=inner.context_schema, holds_input=True
+    )
     for step in (begin, check_input, answer_and_check):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "check_input")
     graph.add_conditional_edges("check_input", after_checking)
     graph.add_edge("answer_and_check", END)
 
-    # The inner graph inherits this limit, so it leaves room for one that loops.
-    return graph.compile(checkpointer, name="guardrails").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="guardrails")

@@ -1,6 +1,7 @@
 """Run the guarded graph out of sight, and take nothing from it but its answer."""
 
 import math
+import time
 from typing import Any
 
 from langchain_core.messages import AnyMessage
@@ -12,14 +13,15 @@ async def consult(inner: Graph, messages: list[AnyMessage]) -> tuple[str, str | 
     """The inner graph's unchecked answer and, if it ended early, the reason."""
 
     async def inner_graph() -> dict[str, Any]:
-        return await run_nested(inner, {"messages": messages})
+        # After a crash it starts afresh, so each start is a later attempt than the one before.
+        return await run_nested(inner, {"messages": messages}, attempt=time.time_ns())
 
     # A pattern keeps to the time limit by itself, and then has an ending worth waiting for.
     is_pattern = inner.channels.keys() >= Result.__required_keys__
-    with unstreamed():
+    with unstreamed(unstored=True):
         result = await run_function(inner_graph, seconds=math.inf if is_pattern else None)
     if isinstance(result, Stop):
-        return result.detail, result.reason
+        return result.for_users, result.reason
     if result.keys() >= Result.__required_keys__ and result["answer"]:
         return result["answer"], result["reason"]
     last = (result.get("messages") or [None])[-1]

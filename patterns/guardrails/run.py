@@ -21,9 +21,8 @@ from ..kit import (
     search_tool,
 )
 from ..react_agent.graph import build_graph as build_agent
-from .graph import Judge, Rule, build_graph, redact
+from .graph import Judge, Rule, build_graph
 from .rules import API_KEY, EMAIL, Action, Find, any_of, card_numbers
-from .screening import LONGEST_TEXT
 
 SAMPLE = Path(__file__).with_name("data") / "checks.toml"
 DETECTORS: dict[str, Find] = {"email": EMAIL, "card": card_numbers, "api-key": API_KEY}
@@ -63,14 +62,6 @@ def read_checks(path: Path) -> tuple[list[Rule | Judge], list[Rule | Judge]]:
         [table.as_check(name) for name, table in file.before.items()],
         [table.as_check(name) for name, table in file.after.items()],
     )
-
-
-def prepare_input(task: str, checks: Path = SAMPLE, **_: Any) -> str:
-    """The command line calls this before it stores or shows the task."""
-    before = read_checks(checks)[0]
-    if before and len(task) > LONGEST_TEXT:
-        raise SetupError(f"The task is too long to check: over {LONGEST_TEXT:,} characters.")
-    return redact(task, before)
 
 
 def demo_tools(docs: Any = None, **_: Any) -> list[BaseTool]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
@@ -13,13 +13,12 @@ from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     Stop,
     Tools,
     Update,
     best_answer,
-    metered,
     new_turn,
     run_nested,
     stopping,
@@ -114,10 +113,9 @@ def build_graph(
     def after_transferring(state: State) -> Literal["respond", "wrap_up"]:
         return "wrap_up" if state["reason"] else "respond"
 
-    node = metered(budget)  # each agent keeps a call back for its own wrap-up
-    graph = StateGraph(State, input_schema=Input)
+    graph = MeteredGraph(State, budget)
     for step in (begin, respond, transfer, wrap_up):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "respond")
@@ -125,4 +123,4 @@ def build_graph(
     graph.add_conditional_edges("transfer", after_transferring)
     graph.add_edge("wrap_up", END)
 
-    return graph.compile(checkpointer, name="handoff").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="handoff")

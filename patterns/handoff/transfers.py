@@ -28,7 +28,7 @@ def transfer_tool(to: str, description: str, requests: Sequence[str]) -> BaseToo
         description=f"Pass the conversation to {to}. {description}",
         return_direct=True,  # ends the agent's loop once every call of the reply has its result
         response_format="content_and_artifact",
-        metadata={"examples": examples},
+        metadata={"examples": examples, "read_only": True},
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
-from ..kit import Approval, Graph, Tools, main, search_tool
+from ..kit import Approval, Graph, Tools, as_tool, main, search_tool
 from .graph import build_graph
 from .tools import shop_tools
 
@@ -31,8 +31,9 @@ def build(
 ) -> Graph:
     if tools is None:
         tools = demo_tools(file=file)
-        also = dict.fromkeys(approval.tools if approval else (), True)
-        approval = Approval({"refund": is_large, **also})
+        approval = Approval({"refund": is_large, **(approval.rules if approval else {})})
+    elif approval and not any(approval.rules.values()):  # none is named, so all the others wait
+        approval = Approval({as_tool(tool).name: True for tool in tools} | approval.rules)
     return build_graph(model, tools=tools, approval=approval, **options)
 
 

@@ -38,6 +38,7 @@ def shop_tools(file: Path) -> list[BaseTool]:
         """Pay money back on an order."""
         if amount > (price := _find(order)[1]):
             raise ToolException(f"Order {order} cost only {price} dollars.")
+        file.touch(mode=0o600)
         with file.open("a", encoding="utf-8") as refunds:
             print(
                 json.dumps({"order": order, "amount": amount, "key": idempotency_key()}),
@@ -45,7 +46,7 @@ def shop_tools(file: Path) -> list[BaseTool]:
             )
         return f"Refunded {amount:g} dollars on order {order}. It is noted in {file.name}."
 
-    look_up_order.metadata = {"examples": [LOOK_UP_EXAMPLE]}
+    look_up_order.metadata = {"examples": [LOOK_UP_EXAMPLE], "read_only": True}
     refund.metadata = {"examples": [REFUND_EXAMPLE]}
     return [look_up_order, refund]
 

@@ -5,7 +5,7 @@ from typing import Literal
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, SystemMessage
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.runtime import get_runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
@@ -15,7 +15,7 @@ from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
@@ -23,7 +23,6 @@ from ..kit import (
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     run_function,
     run_nested,
@@ -34,7 +33,7 @@ from ..react_agent.graph import build_graph as build_agent
 from .memories import Facts, Memories, listed
 from .noting import learn
 from .tools import memory_tools
-from .users import User, admit
+from .users import User, whose_call
 
 RECENT_TURNS = 10
 PROMPT = """\
@@ -93,7 +92,7 @@ def build_graph(
     )
 
     async def begin(state: State) -> Update:
-        return new_turn(state, user=admit(state, default_user), recalled={}, saved={})
+        return new_turn(state, user=whose_call(default_user), recalled={}, saved={})
 
     async def recall(state: State) -> Update:
         memories, task = memories_of(state["user"]), task_of(state["messages"])
@@ -104,7 +103,7 @@ def build_graph(
         return {"recalled": facts}
 
     async def respond(state: State) -> Update:
-        user = User(admit(state, state["user"]))  # a resumed run starts here
+        user = User(state["user"])
         given = briefing(state)
         result = await run_nested(agent, {"messages": given}, context=user)
         work = result["messages"][len(given) :]
@@ -123,26 +122,22 @@ def build_graph(
             tell(f"Saved under {topic}: {fact}")
         return {"saved": saved, **finished(state["answer"])}
 
-    def at_the_door(state: State) -> Literal["begin"]:
-        admit(state, default_user)  # before the message joins the conversation
-        return "begin"
-
     def after_recalling(state: State) -> Literal["respond", "__end__"]:
         return "__end__" if state["reason"] else "respond"
 
     def after_responding(state: State) -> Literal["save", "__end__"]:
         return "__end__" if state["reason"] else "save"
 
-    node = metered(budget)
-    graph = StateGraph(State, context_schema=User, input_schema=Input)
+    graph = MeteredGraph(
+        State, budget, context_schema=User, owner_field="user", default_owner=default_user
+    )
     for step in (begin, recall, respond, save):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
-    graph.add_conditional_edges(START, at_the_door)
+    graph.add_edge(START, "begin")
     graph.add_edge("begin", "recall")
     graph.add_conditional_edges("recall", after_recalling)
     graph.add_conditional_edges("respond", after_responding)
     graph.add_edge("save", END)
 
-    compiled = graph.compile(checkpointer, store=store, name="long-term-memory")
-    return compiled.with_config(recursion_limit=100)
+    return graph.compile(checkpointer, store=store, name="long-term-memory")

@@ -1,12 +1,10 @@
 """Whose call it is. The application says so; the model never does."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from langgraph.runtime import get_runtime
 
-from ..kit import NotYourThread, SetupError
+from ..kit import SetupError
 
 
 @dataclass(frozen=True)
@@ -30,11 +28,8 @@ class User:
         return cls(owner)
 
 
-def admit(state: Mapping[str, Any], default: str | None) -> str:
-    """The caller's id, unless the thread is another user's."""
+def whose_call(default: str | None) -> str:
     caller = get_runtime(User).context or (None if default is None else User(default))
     if not isinstance(caller, User):
         raise SetupError("Say whose call this is, with context=User(id).")
-    if state.get("user", caller.id) != caller.id:
-        raise NotYourThread("This thread belongs to another user.")
     return caller.id

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite, Send
 
 from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
@@ -20,7 +20,6 @@ from ..kit import (
     ask_for,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
 )
@@ -105,12 +104,11 @@ def build_graph(
             for number, (subtask, brief) in enumerate(briefs or [(whole, as_asked)], 1)
         ]
 
-    node = metered(budget, wrap_up=True)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("plan", node(plan))
-    graph.add_node("work", node(work))
-    graph.add_node("join", node(join))
+    graph = MeteredGraph(State, budget, wrap_up=True)
+    graph.add_node("begin", begin)
+    graph.add_node("plan", plan)
+    graph.add_node("work", work)
+    graph.add_node("join", join)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "plan")
@@ -119,7 +117,7 @@ def build_graph(
     graph.add_edge("join", END)
 
     compiled = graph.compile(checkpointer, name="orchestrator-workers")
-    return compiled.with_config(recursion_limit=25, max_concurrency=concurrency)
+    return compiled.with_config(max_concurrency=concurrency)
 
 
 def _ending(answer: str, reports: list[Report], stop: Stop | None = None) -> Update:
@@ -127,5 +125,5 @@ def _ending(answer: str, reports: list[Report], stop: Stop | None = None) -> Upd
     failed = [(one, Stop(**one["stop"])) for one in reports if one["stop"]]
     if not failed:
         return gave_up(stop, answer) if stop else finished(answer)
-    lines = [f"- {one['task']} ({one['worker']}): {why.detail}" for one, why in failed]
+    lines = [f"- {one['task']} ({one['worker']}): {why.for_users}" for one, why in failed]
     return gave_up(failed[0][1], "\n".join([answer, "", "Not finished:", *lines]))

@@ -47,5 +47,5 @@ async def worker_graph(graph: Graph, brief: str) -> tuple[str, Stop | None]:
     if not result.get("reason"):
         return result["answer"], None
     stop, detail = Stop(result["reason"]), result.get("detail") or ""
-    work_so_far = "" if result["answer"] == detail else result["answer"]
+    work_so_far = "" if result["answer"] in (detail, stop.detail) else result["answer"]
     return work_so_far, Stop(stop.reason, detail.removeprefix(stop.detail).strip())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite, Send
 from typing_extensions import TypedDict
 
@@ -13,14 +13,13 @@ from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_function,
@@ -106,11 +105,11 @@ def build_graph(
         request = request_of(state["messages"])
         return [Send("branch", Branch(name=name, request=request)) for name in instructions]
 
-    node, join = metered(budget), merge if sections else vote
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("branch", node(branch))
-    graph.add_node(join.__name__, node(join))
+    join = merge if sections else vote
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("branch", branch)
+    graph.add_node(join.__name__, join)
 
     graph.add_edge(START, "begin")
     graph.add_conditional_edges("begin", fan_out, ["branch"])
@@ -118,7 +117,7 @@ def build_graph(
     graph.add_edge(join.__name__, END)
 
     compiled = graph.compile(checkpointer, name="parallelization")
-    return compiled.with_config(recursion_limit=25, max_concurrency=concurrency)
+    return compiled.with_config(max_concurrency=concurrency)
 
 
 def _instructions(sections: Mapping[str, str] | None, samples: int | None) -> dict[str, str]:

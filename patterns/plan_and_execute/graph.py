@@ -3,7 +3,7 @@
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite, Send
 
 from ..kit import (
@@ -12,7 +12,7 @@ from ..kit import (
     Caller,
     Context,
     Graph,
-    Input,
+    MeteredGraph,
     SetupError,
     Stop,
     Tools,
@@ -20,8 +20,8 @@ from ..kit import (
     as_tool,
     ask_for,
     finished,
+    for_users,
     gave_up,
-    metered,
     new_turn,
     run_nested,
     stopping,
@@ -83,7 +83,8 @@ def build_graph(
         return {"steps": [WHOLE_TASK], "plans": 1, "detail": why}
 
     async def execute(state: Assignment) -> Update:
-        result = await run_nested(agent, {"messages": [("user", state["brief"])]})
+        given = {"messages": [("user", state["brief"])]}
+        result = await run_nested(agent, given, attempt=state["plan"] - 1)
         return {"reports": [report_on(state, result)]}
 
     async def review(state: State) -> Update:
@@ -99,7 +100,7 @@ def build_graph(
         if state["steps"] == [WHOLE_TASK]:
             return _ending(state, state["reports"][0]["text"])
         if not done(state) or state["reason"] == "outcome_unknown":
-            return _ending(state, notes(state["reports"]))
+            return _ending(state, "\n\n".join(report["text"] for report in state["reports"]))
         reply = await caller.write(to_answer(state), prompt, wrapping_up=True)
         return _ending(state, notes(done(state)) if reply.stop else reply.text, reply.stop)
 
@@ -113,13 +114,12 @@ def build_graph(
         may_replan = not state["reason"] and state["plans"] <= max_replans
         return "plan" if setbacks(state) and may_replan else dispatch(state)
 
-    node = metered(budget, wrap_up=True)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("plan", node(plan))
-    graph.add_node("execute", node(execute))
-    graph.add_node("review", node(review))
-    graph.add_node("answer", node(answer))
+    graph = MeteredGraph(State, budget, wrap_up=True)
+    graph.add_node("begin", begin)
+    graph.add_node("plan", plan)
+    graph.add_node("execute", execute)
+    graph.add_node("review", review)
+    graph.add_node("answer", answer)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "plan")
@@ -129,7 +129,7 @@ def build_graph(
     graph.add_edge("answer", END)
 
     compiled = graph.compile(checkpointer, name="plan-and-execute")
-    return compiled.with_config(recursion_limit=10**6, max_concurrency=concurrency)
+    return compiled.with_config(max_concurrency=concurrency)
 
 
 def _ending(state: State, text: str, stop: Stop | None = None) -> Update:
@@ -137,5 +137,6 @@ def _ending(state: State, text: str, stop: Stop | None = None) -> Update:
     if not state["reason"]:
         return gave_up(stop, text) if stop else finished(text)
     left = [report["step"] for report in setbacks(state)] + waiting(state)
-    lines = [text, "", state["detail"] or "", *(f"Not done: {step['task']}" for step in left)]
+    why = for_users(state["reason"], state["detail"] or "")
+    lines = [text, "", why, *(f"Not done: {step['task']}" for step in left)]
     return gave_up(Stop(state["reason"]), "\n".join(lines)) | {"detail": state["detail"]}

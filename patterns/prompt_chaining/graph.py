@@ -4,21 +4,20 @@ from collections.abc import Mapping
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_function,
@@ -108,16 +107,14 @@ def build_graph(
     def after_checking(state: State) -> Literal["write", "__end__"]:
         return "__end__" if state["status"] else "write"  # the next step, or this one again
 
-    node = metered(budget)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("write", node(write))
-    graph.add_node("check", node(check))
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("write", write)
+    graph.add_node("check", check)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "write")
     graph.add_conditional_edges("write", after_writing)
     graph.add_conditional_edges("check", after_checking)
 
-    compiled = graph.compile(checkpointer, name="prompt-chaining")
-    return compiled.with_config(recursion_limit=2 * len(chain) * (retries + 1) + 5)
+    return graph.compile(checkpointer, name="prompt-chaining")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from langchain_core.language_models import BaseChatModel
 from langgraph.channels import UntrackedValue
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
@@ -15,8 +15,8 @@ from ..kit import (
     Context,
     Gate,
     Graph,
-    Input,
     Memory,
+    MeteredGraph,
     Result,
     Reviewer,
     Toolbox,
@@ -26,7 +26,6 @@ from ..kit import (
     best_answer,
     calls_of,
     going_nowhere,
-    metered,
     new_facts,
     stopping,
 )
@@ -96,15 +95,14 @@ def build_graph(
             return "wrap_up"
         return "__end__" if state["status"] else "think"
 
-    node = metered(budget, wrap_up=True)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("think", node(think))
-    graph.add_node("act", node(act))
-    graph.add_node("finish", node(finish))
-    graph.add_node("wrap_up", node(wrap_up))
+    graph = MeteredGraph(State, budget, wrap_up=True)
+    graph.add_node("begin", begin)
+    graph.add_node("think", think)
+    graph.add_node("act", act)
+    graph.add_node("finish", finish)
+    graph.add_node("wrap_up", wrap_up)
     if gate:
-        graph.add_node("approve", node(gate.wait_for_decisions))
+        graph.add_node("approve", gate.wait_for_decisions)
         graph.add_edge("approve", "act")
 
     graph.add_edge(START, "begin")
@@ -118,5 +116,4 @@ def build_graph(
     graph.add_conditional_edges("finish", after_finishing)
     graph.add_edge("wrap_up", END)
 
-    # The budget ends a run, with an answer. LangGraph's own limit would end it with an error.
-    return graph.compile(checkpointer, name="react-agent").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="react-agent")

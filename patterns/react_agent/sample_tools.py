@@ -30,3 +30,7 @@ def _look_up(fact: str, city: str) -> str:
         # The model reads this, so it says what would work.
         return f"The fictional sample data has no {city!r}. It has {', '.join(_CITIES)}."
     return f"The {fact} in {name} is {_CITIES[name][fact]} (fictional sample data)."
+
+
+# These change nothing, so the agent may repeat a call that timed out or was interrupted.
+get_weather.metadata = get_population.metadata = {"read_only": True}  # type: ignore[attr-defined]

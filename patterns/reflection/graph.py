@@ -3,7 +3,7 @@
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
@@ -12,7 +12,7 @@ from ..kit import (
     Caller,
     Context,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
@@ -20,7 +20,6 @@ from ..kit import (
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_nested,
@@ -90,7 +89,8 @@ def build_graph(
     async def attempt(state: State) -> Update:
         """A fresh agent: it gets the lessons, not the scratchpad that led it astray."""
         brief = briefing(request_of(state["messages"]), state["attempts"], state["lessons"])
-        result = await run_nested(agent, {"messages": [("user", brief)]})
+        given = {"messages": [("user", brief)]}
+        result = await run_nested(agent, given, attempt=len(state["attempts"]))
         attempts, reason = [*state["attempts"], attempt_in(result)], result["reason"]
         if not reason or (reason in STUCK and len(attempts) < max_attempts):
             return {"attempts": attempts, "is_stuck": bool(reason)}
@@ -140,10 +140,9 @@ def build_graph(
     def after_reflecting(state: State) -> Literal["attempt", "__end__"]:
         return "__end__" if state["status"] else "attempt"
 
-    node = metered(budget)
-    graph = StateGraph(State, input_schema=Input)
+    graph = MeteredGraph(State, budget)
     for step in (begin, attempt, evaluate, reflect, finish):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "attempt")
@@ -152,5 +151,4 @@ def build_graph(
     graph.add_conditional_edges("reflect", after_reflecting)
     graph.add_edge("finish", END)
 
-    # The agent inherits this limit, and only the budget should end its loop.
-    return graph.compile(checkpointer, name="reflection").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="reflection")

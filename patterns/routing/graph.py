@@ -1,10 +1,10 @@
 """Classify the task once, then give it to one branch: a prompt, a function or another graph."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
 
@@ -12,13 +12,12 @@ from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_function,
@@ -98,7 +97,7 @@ def build_graph(
         label = label_in(reply.text)
         return {"label": label, "route": named(label, routes) or fallback}
 
-    def branch_for(handler: Handler) -> Callable[[State], Awaitable[Update]]:
+    def branch_for(handler: Handler) -> Any:
         async def branch(state: State) -> Update:
             if isinstance(handler, Pregel):
                 return await delegate(handler, state)
@@ -113,18 +112,16 @@ def build_graph(
     def after_classifying(state: State) -> str:
         return END if state["status"] else f"to_{state['route']}"
 
-    node = metered(budget)
     branches = {f"to_{name}": branch_for(route.handler) for name, route in routes.items()}
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("classify", node(classify))
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("classify", classify)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "classify")
     graph.add_conditional_edges("classify", after_classifying, [*branches, END])
     for name, branch in branches.items():
-        graph.add_node(name, node(branch))
+        graph.add_node(name, branch)
         graph.add_edge(name, END)
 
-    # A nested graph inherits this limit, so it leaves room for one that loops.
-    return graph.compile(checkpointer, name="routing").with_config(recursion_limit=10_000)
+    return graph.compile(checkpointer, name="routing")

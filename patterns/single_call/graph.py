@@ -5,21 +5,20 @@ from typing import Literal
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import BaseRetriever
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
     Graph,
-    Input,
+    MeteredGraph,
     Result,
     SetupError,
     Stop,
     Update,
     finished,
     gave_up,
-    metered,
     new_turn,
     request_of,
     run_function,
@@ -97,15 +96,14 @@ def build_graph(
     def after_searching(state: State) -> Literal["respond", "__end__"]:
         return "__end__" if state["status"] else "respond"
 
-    node = metered(budget)
-    graph = StateGraph(State, input_schema=Input)
-    graph.add_node("begin", node(begin))
-    graph.add_node("search", node(search))
-    graph.add_node("respond", node(respond))
+    graph = MeteredGraph(State, budget)
+    graph.add_node("begin", begin)
+    graph.add_node("search", search)
+    graph.add_node("respond", respond)
 
     graph.add_edge(START, "begin")
     graph.add_conditional_edges("begin", after_beginning)
     graph.add_conditional_edges("search", after_searching)
     graph.add_edge("respond", END)
 
-    return graph.compile(checkpointer, name="single-call").with_config(recursion_limit=10)
+    return graph.compile(checkpointer, name="single-call")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite
 from typing_extensions import TypedDict
 
@@ -14,12 +14,11 @@ from ..kit import (
     Caller,
     Graph,
     Growing,
-    Input,
+    MeteredGraph,
     Result,
     Tools,
     Update,
     best_answer,
-    metered,
     new_turn,
     run_nested,
     tell,
@@ -48,6 +47,12 @@ class State(Result):
 
     waiting: list[Assignment]
     delegations: Growing[Delegation]
+
+
+def retries(done: list[Delegation], task: str) -> int:
+    """How often work was given again: after a failure, or in the same words."""
+    tasks = [one["task"] for one in done] + [task]
+    return sum(bool(one["reason"]) for one in done) + len(tasks) - len(set(tasks))
 
 
 def build_graph(
@@ -99,7 +104,8 @@ def build_graph(
         assignment, *rest = state["waiting"]
         name, task = assignment["specialist"], assignment["task"]
         tell(f"{name} takes the task: {task}")
-        result = await run_nested(agents[name], {"messages": [("user", task)]})
+        given = {"messages": [("user", task)]}
+        result = await run_nested(agents[name], given, attempt=retries(state["delegations"], task))
         update = {
             "messages": [report_on(assignment, result)],
             "waiting": rest,
@@ -127,10 +133,9 @@ def build_graph(
             return "wrap_up"
         return "delegate" if state["waiting"] else "supervise"
 
-    node = metered(budget, wrap_up=True)
-    graph = StateGraph(State, input_schema=Input)
+    graph = MeteredGraph(State, budget, wrap_up=True)
     for step in (begin, supervise, delegate, wrap_up):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "supervise")
@@ -138,4 +143,4 @@ def build_graph(
     graph.add_conditional_edges("delegate", after_delegating)
     graph.add_edge("wrap_up", END)
 
-    return graph.compile(checkpointer, name="supervisor").with_config(recursion_limit=10**6)
+    return graph.compile(checkpointer, name="supervisor")

@@ -60,5 +60,5 @@ class Team:
             description=f"{specialist.description} Its tools: {its_tools}.",
             return_direct=True,  # ends the supervisor's loop after this round
             response_format="content_and_artifact",
-            metadata={"examples": examples},
+            metadata={"examples": examples, "read_only": True},
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 from langgraph.runtime import get_runtime
 
-from ..kit import Growing, NotYourThread, Result, SetupError, Update, task_of
+from ..kit import Growing, Result, SetupError, Update, task_of
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,3 @@ class Desk:
 def signed_in() -> str | None:
     customer = get_runtime(Customer).context
     return customer.id if customer else None
-
-
-def admit(state: State, staff_too: bool = False) -> None:
-    """Refuse a caller who is not the thread's owner. Staff come with no customer signed in."""
-    if "owner" in state and state["owner"] != signed_in() and (signed_in() or not staff_too):
-        raise NotYourThread("This thread belongs to another customer.")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
@@ -14,18 +14,17 @@ from ..kit import (
     Caller,
     Context,
     Graph,
-    Input,
     Ledger,
+    MeteredGraph,
     Update,
     answered,
     finished,
-    metered,
     new_turn,
     run_nested,
     stopping,
 )
 from ..react_agent.graph import build_graph as build_agent
-from .customer import Customer, Desk, State, admit
+from .customer import Customer, Desk, State
 from .escalation import Briefing, hand_over
 from .prompts import ASK_FOR_ID, ASK_TO_SIGN_IN, CATEGORIES, PROMPT, classify_ticket, what_is_known
 from .tools import FACTS, FIELDS, Lookup, account_in, refund_approval, refunds_so_far, support_tools
@@ -78,7 +77,6 @@ def build_graph(
         return finished(ASK_FOR_ID if desk.trust_typed_ids else ASK_TO_SIGN_IN)
 
     async def investigate(state: State) -> Update:
-        admit(state, staff_too=True)  # a resumed run starts here
         given = what_is_known(state, await refunds_so_far(approval))
         customer = Customer(state["customer_id"]) if state["customer_id"] else None
         result = await run_nested(investigator, {"messages": given}, context=customer)
@@ -91,10 +89,6 @@ def build_graph(
     async def escalate(state: State) -> Update:
         return await hand_over(state, await refunds_so_far(approval), follow_up, on_escalate)
 
-    def at_the_door(state: State) -> Literal["begin"]:
-        admit(state)  # before the message joins the conversation
-        return "begin"
-
     def after_classifying(state: State) -> Literal["ask_for_id", "investigate", "escalate"]:
         if state["reason"] or state["category"] == "fraud":
             return "escalate"
@@ -104,16 +98,15 @@ def build_graph(
     def after_investigating(state: State) -> Literal["escalate", "__end__"]:
         return "escalate" if state["reason"] else "__end__"
 
-    node = metered(budget)
-    graph = StateGraph(State, context_schema=Customer, input_schema=Input)
+    graph = MeteredGraph(State, budget, context_schema=Customer, owner_field="owner")
     for step in (begin, classify, ask_for_id, investigate, escalate):
-        graph.add_node(step.__name__, node(step))
+        graph.add_node(step.__name__, step)
 
-    graph.add_conditional_edges(START, at_the_door)
+    graph.add_edge(START, "begin")
     graph.add_edge("begin", "classify")
     graph.add_conditional_edges("classify", after_classifying)
     graph.add_edge("ask_for_id", END)
     graph.add_conditional_edges("investigate", after_investigating)
     graph.add_edge("escalate", END)
 
-    return graph.compile(checkpointer, name="support-agent").with_config(recursion_limit=100)
+    return graph.compile(checkpointer, name="support-agent")

@@ -53,6 +53,8 @@ def build(
     **options: Any,
 ) -> Graph:
     def keep(kind: str, key: str, entry: Any) -> None:
+        if not records.exists():
+            records.touch(mode=0o600)  # it holds what customers wrote
         with closing(sqlite3.connect(records)) as database, database:
             database.execute("CREATE TABLE IF NOT EXISTS records (key PRIMARY KEY, kind, entry)")
             row = (key, kind, json.dumps(entry))

@@ -54,7 +54,7 @@ def support_tools(
     tools = []
     if retriever is not None:
         tools.append(search_tool(retriever, "the help articles"))
-        tools[0].metadata = {"examples": HELP_EXAMPLES}
+        tools[0].metadata = {"examples": HELP_EXAMPLES, "read_only": True}
     if lookup:
         tools.append(_for_one_customer(_lookup_tool(lookup, fields), desk))
     if refund:
@@ -116,7 +116,7 @@ def _lookup_tool(lookup: Callable[[str], Any], fields: Sequence[str]) -> BaseToo
         name=LOOKUP,
         description="Read the customer's account: billing status, balance, tier and last payment.",
         response_format="content_and_artifact",
-        metadata={"examples": LOOKUP_EXAMPLES},
+        metadata={"examples": LOOKUP_EXAMPLES, "read_only": True},
     )
 
 

@@ -51,7 +51,9 @@ def start() -> None:
             raise
         code = _fail(str(error), 1)
     except sqlite3.Error as error:
-        code = _fail(f"The store can't be used: {error}. Check the disk, then resume.", 1)
+        from ..kit.core.sqlite import cause_of
+
+        code = _fail(f"The store can't be used: {cause_of(error)}.", 1)
     except ValueError as error:
         kit = sys.modules.get(f"{__name__.partition('.')[0]}.kit")
         if not (kit and isinstance(error, kit.SetupError)):

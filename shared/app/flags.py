@@ -65,6 +65,7 @@ _of_a_turn = _group(
     _flag("--tools", "FILE.py|NAME", "Your functions, or a ready-made tool.", multiple=True),
     _flag("--set", "KEY=VALUE", "One of the pattern's settings. `show` lists them.", multiple=True),
     _flag("--require-approval", "TOOL", "Pause for a person before it runs.", multiple=True),
+    _flag("--auto-approve", "TOOL", "Run this destructive tool without asking.", multiple=True),
     _flag("--max-model-calls", "N", "Model calls in a turn. [default: 25]", type=Limit(int)),
     _flag("--max-tool-calls", "N", "Tool calls in a turn. [default: 200]", type=Limit(int)),
     _flag("--max-tokens", "N", "Tokens in a turn, in and out.", type=Limit(int)),

@@ -15,7 +15,12 @@ from .user_files import existing, read_text
 
 # A pattern names those of them that it honours. All patterns honour the other flags.
 OPTIONAL = ("docs", "tools", "prompt", "context", "require_approval")
-GOES_WITH = {"allow_tool": "tools", "mcp": "tools", "tool_timeout": "tools"}
+GOES_WITH = {
+    "allow_tool": "tools",
+    "mcp": "tools",
+    "tool_timeout": "tools",
+    "auto_approve": "require_approval",
+}
 SECRET = re.compile(r"key|secret|password|credential|auth|header|token\b", re.IGNORECASE)
 LOOKS_LIKE_A_FILE = re.compile(
     r"\S*[/\\]\S*|\S+\.\w{1,8}|([.~]?/|\w:\\).*\.\w{1,8}|\S+ \S+\.(txt|md)"
@@ -38,7 +43,7 @@ class Options:
     prompt: str | None = None
     set: Sequence[str] = ()
     require_approval: Sequence[str] = ()
-    earlier_gates: Sequence[str] = ()  # no flag: what earlier turns on the thread required
+    auto_approve: Sequence[str] = ()
     max_model_calls: int | str | None = None
     max_tool_calls: int | str | None = None
     max_tokens: int | str | None = None
@@ -47,6 +52,10 @@ class Options:
     tool_timeout: float | str | None = None
     context: str | None = None
     context_tokens: int | None = None
+    # These have no flag. They come from the thread's earlier turns.
+    earlier_gates: Sequence[str] = ()
+    earlier_allowed: Sequence[str] = ()
+    withholds_key: bool = False  # the environment's key is not for this thread's server
 
     def has(self, name: str) -> bool:
         return getattr(self, name) not in (None, (), [])

@@ -1,29 +1,26 @@
 """The one runner that every pattern goes through."""
 
 import json
-import os
+import sqlite3
 import sys
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ..kit import Decision, SetupError, Thread, Threads
+from ..kit import ApprovalWaiting, Decision, SetupError, Thread, Threads
 from ..kit.core.database import StoreUnavailable
+from ..kit.core.sqlite import cause_of
 from ..kit.core.text import one_line
 from ..kit.standalone import EXIT_CODES
 from . import approving, terminal, wiring
 from .catalogue import Pattern
 from .errors import WrongCall
-from .options import Options, without_credentials
+from .options import Options
+from .remembering import to_remember
 from .trace import Trace, totals
-from .user_files import load_environment
-
-OPTIONS_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -63,21 +60,22 @@ class Runner:
         self._options = options
         self._context = wiring.runtime_context(pattern, options)
         self._trace = Trace(sys.stderr)
-        from_environment = (
-            os.environ.get("OPENAI_BASE_URL") if choice.name[:7] == "openai:" else None
-        )
-        self._stored: dict[str, Any] = replace(options, model=choice.name).to_store() | {
-            "format": OPTIONS_FORMAT,
-            "env_file": str(Path(".env").absolute()),
-            "openai_base_url": from_environment and without_credentials(from_environment),
-        }
-        address = self._stored["base_url"] or self._stored["openai_base_url"]
+        self._stored = to_remember(options, choice.name)
+        address = self._stored["base_url"] or self._stored["server_in_environment"]
         self._held_back.append(wiring.model_line(choice, address))
 
     def run(self, task: str, thread: str) -> Thread:
         task = wiring.prepared_input(self.pattern, self._options, task)
         run = partial(self.threads.run, self.graph, task, thread=thread, options=self._stored)
         return self._asking_in_person(self._turn(thread, run))
+
+    def converse(self, line: str, thread: str) -> Thread:
+        """A chat goes on after a refusal, and asks about what waits."""
+        try:
+            return self.run(line, thread)
+        except ApprovalWaiting as error:
+            terminal.note(str(error))
+            return self._asking_in_person(self.threads.get(thread))
 
     def resume(self, thread: str, decision: Decision | None, calls: Sequence[str]) -> Thread:
         result = self._decide(thread, decision, calls)
@@ -122,10 +120,16 @@ class Runner:
         terminal.interrupt_note = f"Interrupted. To go on: {go_on}"
         try:
             return drive(context=self._context, on_event=self._show, tokens=self.display.stream)
+        except ApprovalWaiting as error:
+            how = approving.resume_line(thread, self.threads.location, "--approve")
+            raise ApprovalWaiting(f"{error} To approve it: {how}") from None
         except SetupError:
             raise
         except StoreUnavailable as error:
             raise click.ClickException(f"{error} When it is back, go on: {go_on}") from error
+        except sqlite3.Error as error:
+            cause = f"The store {self.threads.location} can't be used: {cause_of(error)}."
+            raise click.ClickException(f"{cause} When that is mended, go on: {go_on}") from error
         except Exception as error:
             raise click.ClickException(
                 f"{self.pattern.name} failed with {one_line(error)}"
@@ -144,31 +148,6 @@ class Runner:
         common = ("pattern", "thread", "status", "answer", "reason", "detail", "usage", "pending")
         own = {name: result.outputs.get(name) for name in self.pattern.outputs}
         return own | {name: getattr(result, name) for name in common}
-
-
-def remembered_options(thread: Thread) -> Options:
-    """The options of a thread's last run, with the environment that they relied on."""
-    hold_back_warnings()
-    stored = thread.options
-    if stored.get("format") != OPTIONS_FORMAT:
-        raise WrongCall(f"Thread {thread.thread} was started from Python. Resume it from there.")
-    load_environment(Path(stored["env_file"]))
-    if stored["openai_base_url"]:  # or the conversation would go to OpenAI itself
-        os.environ.setdefault("OPENAI_BASE_URL", stored["openai_base_url"])
-    load_environment(Path(".env"))
-    if left_out := stored.get("left_out"):
-        warnings.warn(f"Not remembered, as it may be secret: {', '.join(left_out)}.", stacklevel=1)
-    return Options.from_store(stored)
-
-
-def with_earlier_gates(options: Options, threads: Threads, thread: str) -> Options:
-    """A gate stays on its thread, or a new message without the flag would lift it."""
-    try:
-        earlier = threads.get(thread).options
-    except SetupError:
-        return options
-    gates = [*earlier.get("require_approval", ()), *earlier.get("earlier_gates", ())]
-    return replace(options, earlier_gates=list(dict.fromkeys(gates)))
 
 
 def _ids(thread: Thread) -> list[str]:

@@ -39,7 +39,7 @@ class Trace:
         match event["event"]:
             case "token":
                 return self._token(text)
-            case "task":
+            case "task" if text:  # a pattern that checks its input shows none until it has
                 self.line("Input", clip(text, LONGEST_TEXT))
             case "reply":
                 self._reply(text, event["calls"])

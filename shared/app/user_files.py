@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from .errors import WrongCall
+from .terminal import note
 
 LARGEST_BYTES = 4 * 2**20
 
@@ -36,17 +37,14 @@ def decoded(data: bytes, source: str) -> str:
 
 def load_environment(file: Path, only: str | None = None) -> None:
     """Read a `.env` file, if it is there. What the environment already has stays."""
-    from dotenv import dotenv_values
-    from dotenv.parser import parse_stream
-
     if not file.is_file():
         return
+    from dotenv.parser import parse_stream
+
+    from ..kit.models.environment import add_to_environment
+
     text = read_text(file)
     if not only and (bad := [line for line in parse_stream(io.StringIO(text)) if line.error]):
         raise WrongCall(f"{file}, line {bad[0].original.line}: that is no NAME=VALUE.")
-    for name, value in dotenv_values(stream=io.StringIO(text)).items():
-        try:
-            if value is not None and only in (None, name):
-                os.environ.setdefault(name, value)
-        except ValueError:
-            raise WrongCall(f"{file}: {name} can't be put into the environment.") from None
+    for warning in add_to_environment(text, only):
+        note(f"Warning: {warning}")

@@ -24,7 +24,9 @@ from ..kit import (
     traced,
 )
 from ..kit.approval.gate import names_of
-from ..kit.models.choosing import EMBEDDED, Choice, choose_model
+from ..kit.models.choosing import EMBEDDED, KEYS, Choice, choose_model, provider_of
+from ..kit.models.loading import NO_KEY
+from ..kit.tools.declared import is_destructive
 from ..kit.tracing.leaving import send_last_traces
 from . import terminal
 from .catalogue import Pattern
@@ -65,6 +67,8 @@ def model_for(options: Options) -> BaseChatModel:
         raise WrongCall(f"{clash.pop()} has a flag of its own, and is no --model-option.")
     if name.lower() == EMBEDDED and not options.base_url:
         cache.ensure()
+    if options.withholds_key and provider_of(name) in KEYS:
+        extra.setdefault("api_key", NO_KEY)
     tool_calling: Any = options.tool_calling
     model = load_model(
         name, base_url=options.base_url, tool_calling=tool_calling, price=price, **extra
@@ -96,14 +100,24 @@ def arguments_for(pattern: Pattern, options: Options) -> dict[str, Any]:
         arguments["embeddings"] = _embeddings(options)
     if "tools" not in pattern.accepts:
         return arguments | ({"docs": documents(options)} if options.docs else {})
-    if options.tools or options.mcp or options.docs or options.allow_tool:
+    if (
+        options.tools
+        or options.mcp
+        or options.docs
+        or options.allow_tool
+        or options.earlier_allowed
+    ):
         arguments["tools"] = _tools(pattern, options)
-    gates = list(options.require_approval)
+    gates = dict.fromkeys(options.auto_approve, False) | dict.fromkeys(
+        options.require_approval, True
+    )
     if options.earlier_gates:
         tools = arguments.get("tools") or _tools(pattern, options)
         present = {name for tool in tools for name in names_of(tool)} | set(pattern.own_tools)
-        gates += [name for name in options.earlier_gates if name in present]
-    return arguments | ({"approval": Approval(gates)} if gates else {})
+        gates |= {name: True for name in options.earlier_gates if name in present}
+    has_gate = gates or any(map(is_destructive, arguments.get("tools", ())))
+    takes_one = "require-approval" in pattern.accepts
+    return arguments | ({"approval": Approval(gates)} if has_gate and takes_one else {})
 
 
 def runtime_context(pattern: Pattern, options: Options) -> Any:
@@ -188,4 +202,5 @@ def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
     for name in options.allow_tool:
         if name not in names:
             raise unknown("tool", name, names)
-    return [tool for tool in tools if set(names_of(tool)) & set(options.allow_tool or names)]
+    allowed = set(options.allow_tool or options.earlier_allowed or names)
+    return [tool for tool in tools if names_of(tool) & allowed]

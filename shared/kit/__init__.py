@@ -12,10 +12,11 @@ from .calls.typed import Format, ask_for
 from .calls.view import Memory
 from .calls.wrap_up import best_answer
 from .core.budget import Budget
-from .core.endings import Stop, answered, finished, gave_up, stopping
-from .core.errors import NotYourThread, SetupError
+from .core.endings import Stop, answered, finished, for_users, gave_up, stopping
+from .core.errors import ApprovalWaiting, NotYourThread, SetupError
+from .core.graphs import MeteredGraph, held_messages
 from .core.history import calls_of, describe, request_of, task_of, task_position, work_in
-from .core.nesting import run_function, run_nested, unstreamed
+from .core.nesting import as_attempt, run_function, run_nested, unstreamed
 from .core.nodes import begin, metered, new_turn, tell
 from .core.settings import Table, read_settings
 from .core.state import Graph, Growing, Input, Result, Update, Usage
@@ -27,6 +28,7 @@ from .threads.store import Threads
 from .threads.turns import Thread, ThreadBusy
 from .tools.calculator import calculator
 from .tools.code_examples import passes_examples
+from .tools.declared import idempotent, read_only
 from .tools.files import load_tools
 from .tools.guards import Watch, going_nowhere
 from .tools.keys import idempotency_key
@@ -39,6 +41,7 @@ from .tracing.switch import traced
 
 __all__ = [
     "Approval",
+    "ApprovalWaiting",
     "Budget",
     "Caller",
     "Check",
@@ -53,6 +56,7 @@ __all__ = [
     "KeywordIndex",
     "Ledger",
     "Memory",
+    "MeteredGraph",
     "NotYourThread",
     "Pending",
     "Record",
@@ -73,6 +77,7 @@ __all__ = [
     "Usage",
     "Watch",
     "answered",
+    "as_attempt",
     "as_tool",
     "ask_for",
     "begin",
@@ -82,10 +87,13 @@ __all__ = [
     "calls_of",
     "describe",
     "finished",
+    "for_users",
     "gave_up",
     "going_nowhere",
+    "held_messages",
     "history_fault",
     "idempotency_key",
+    "idempotent",
     "load_model",
     "load_tools",
     "main",
@@ -95,6 +103,7 @@ __all__ = [
     "new_turn",
     "passes_examples",
     "past_decisions",
+    "read_only",
     "read_settings",
     "request_of",
     "run_function",

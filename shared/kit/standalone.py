@@ -4,9 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
-from dotenv import load_dotenv
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -14,6 +14,7 @@ from langgraph.types import Command
 from .core.errors import SetupError
 from .core.state import Graph
 from .models.choosing import MODEL_FOR_KEY, choose_model
+from .models.environment import add_to_environment
 from .models.loading import load_model
 from .tracing.switch import traced
 
@@ -23,8 +24,10 @@ EXIT_CODES = {"answered": 0, "failed": 1, "stopped": 3, "paused": 4}
 
 def main(build: Callable[..., Graph], price: tuple[float, float] | None = None) -> NoReturn:
     """Run the task on the command line, with the model that `PATTERNBOOK_MODEL` names."""
-    load_dotenv(".env", encoding="utf-8-sig")
     try:
+        if Path(".env").is_file():
+            for note in add_to_environment(Path(".env").read_text("utf-8-sig", "replace")):
+                print(note, file=sys.stderr)
         if any(re.fullmatch(r"--[a-z-]+(=.*)?|-h", word) for word in sys.argv[1:]):
             raise SetupError("This takes only the task. Options are arguments of `build`.")
         if not (task := " ".join(sys.argv[1:]).strip()):

@@ -44,7 +44,7 @@ def program(code):
 
 
 def test_a_program_goes_on_in_a_new_process_and_repeats_no_call(cli, server, tmp_path):
-    (tmp_path / "mine.py").write_text(TOOLS)
+    (tmp_path / "mine.py").write_text(f"{TOOLS}\ndies_once.metadata = {{'idempotent': True}}")
     code = "n = price()\nprint('before')\nprint(pay(n + 2), price(), dies_once())"
     flags = (*server.play(program(code), DONE).flags, "--tools", "mine.py", "--thread", "t")
     paused = cli("run", "code-act", "Pay.", *flags, "--require-approval", "pay", "--json").json
@@ -74,7 +74,7 @@ def test_redacted_input_is_never_stored_shown_or_sent(cli, server):
     ran = cli("run", "guardrails", "I am ann@example.com.", *flags)
 
     assert (ran.returncode, ran.stdout.strip()) == (0, "Use [card].")
-    assert "I am [email]." in ran.stderr and "4111 1111" not in ran.stderr
+    assert "on the input: redact" in ran.stderr and "4111 1111" not in ran.stderr
     store = Path(os.environ["PATTERNBOOK_DB"])
     stored = b"".join(
         file.read_bytes() for file in store.parent.glob(f"{store.name}*") if file.is_file()

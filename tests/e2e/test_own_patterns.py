@@ -32,7 +32,7 @@ def test_the_suite_fails_a_pattern_that_ignores_its_budget(cli, tmp_path):
     cli("new", "greedy", PATTERNBOOK_PATH=str(tmp_path / "mine"))
     assert "2 passed" in Command(tmp_path, [sys.executable, "-m", "pytest"])("mine").stdout
     graph = tmp_path / "mine" / "greedy" / "graph.py"
-    graph.write_text(graph.read_text().replace("metered(budget)", "metered(Budget(seconds=2))"))
+    graph.write_text(graph.read_text().replace("State, budget)", "State, Budget(seconds=2))"))
     done = cli("check", graph.parent)
     assert done.returncode == 1
     assert "FAIL limits on calls: it made 2 model calls on a budget of 1" in done.stdout

@@ -72,8 +72,8 @@ def test_the_printed_command_approves_from_another_folder(cli, server, tmp_path,
 
 
 def test_a_new_message_without_the_flag_does_not_lift_the_gate(cli, server, tmp_path):
-    flags = server.play(refunds(40)).flags
-    assert cli(*RUN, *flags, "--require-approval", "refund").returncode == 4
+    flags = server.play(DONE, refunds(40)).flags
+    assert cli(*RUN, *flags, "--require-approval", "refund").returncode == 0
     assert (cli(*RUN, *flags).returncode, refunded(tmp_path)) == (4, [])
 
 
@@ -116,10 +116,8 @@ def test_finished_work_is_not_repeated_after_a_crash(cli, server, tmp_path, db):
     )
     usage = cli("resume", "t", "--json", cwd=tmp_path.parent).json["usage"]
     assert ((tmp_path / "log").read_text(), len(server.requests)) == ("quick ", 2)
-    assert "quick result" in server.last_text and (usage["model_calls"], usage["tool_calls"]) == (
-        2,
-        2,
-    )
+    assert "quick result" in server.last_text and "outcome is unknown" in server.last_text
+    assert usage["model_calls"] == 2
 
 
 def test_a_second_support_turn_in_a_new_process_has_the_facts(cli, server):

@@ -14,12 +14,12 @@ from langgraph.types import Command, interrupt
 
 from patternbook.kit import (
     Approval,
+    ApprovalWaiting,
     Budget,
     Ledger,
     ScriptedModel,
     SetupError,
     calling,
-    history_fault,
     idempotency_key,
 )
 from patternbook.react_agent.graph import build_graph
@@ -140,15 +140,13 @@ def test_nobody_is_asked_about_a_call_that_could_not_run():
     assert Bank(paying(5), budget=Budget(tool_calls=0)).send().result["reason"] == "tool_call_limit"
 
 
-def test_a_new_message_rejects_what_waits(new_saver):
+def test_a_new_message_is_refused_and_the_call_goes_on_waiting(new_saver):
     bank = Bank(paying(5), saver=new_saver()).send()
-    stale = {bank.waiting[0]: APPROVE}
-    bank.send({"messages": [("user", "Never mind.")]})
-    assert (
-        history_fault(bank.result["messages"]) is None
-        and "rejected" in bank.model.requests[-1].text
-    )
-    assert bank.answer(stale).paid == []
+    decision = {bank.waiting[0]: APPROVE}
+    with pytest.raises(ApprovalWaiting, match=r'pay \{"amount": 5\}'):
+        bank.send({"messages": [("user", "Any news?")]})
+    assert bank.answer(decision).paid == [5]
+    assert "Any news?" not in bank.model.requests[-1].text
 
 
 def test_waiting_for_a_person_takes_none_of_the_budgets_time():

@@ -10,6 +10,7 @@ import pytest
 
 from patternbook.kit import (
     Approval,
+    ApprovalWaiting,
     Budget,
     Decision,
     ScriptedModel,
@@ -111,11 +112,13 @@ def test_a_decision_on_an_earlier_gate_does_not_settle_the_next(threads):
     assert paid == [5]
 
 
-def test_a_new_message_is_recorded_as_a_rejection(threads):
+def test_a_new_message_decides_nothing_and_is_not_stored(threads):
     graph, paid = payer(threads, PAY)
-    threads.run(graph, "Pay.", thread="t")
-    assert (threads.run(graph, "Stop.", thread="t").status, paid) == ("answered", [])
-    assert threads.decisions("t")[0].decision.action == "reject"
+    before = threads.run(graph, "Pay.", thread="t")
+    with pytest.raises(ApprovalWaiting, match="pay"):
+        threads.run(graph, "Any news?", thread="t")
+    assert (threads.get("t"), threads.decisions("t")) == (before, [])
+    assert (threads.resume(graph, "t", APPROVE).status, paid) == ("answered", [5])
 
 
 def test_each_nested_agent_of_a_batch_resumes_as_itself(threads):
@@ -200,10 +203,15 @@ def test_a_rejection_that_comes_too_late_is_refused_and_runs_nothing(threads):
     assert paid == []
 
 
+class Crash(BaseException):
+    pass
+
+
 def test_a_new_message_tells_the_model_what_had_already_run(threads):
-    graph, _ = payer(threads, PAY, calling(("pay", {"amount": 6})), lambda request: request.text)
+    graph, _ = payer(threads, PAY, Crash(), lambda request: request.text)
     threads.run(graph, "Pay.", thread="t")
-    threads.resume(graph, "t", APPROVE)
+    with pytest.raises(Crash):
+        threads.resume(graph, "t", APPROVE)
     assert (
         'must not be repeated: pay {"amount": 5}\nNews?'
         in threads.run(graph, "News?", thread="t").answer

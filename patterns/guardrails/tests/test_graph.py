@@ -9,14 +9,18 @@ from langgraph.types import Command
 from ...kit import Approval, Budget, ScriptedModel, SetupError, calling
 from ...react_agent.graph import build_graph as build_agent
 from ..graph import Judge, Rule, build_graph, redact
-from ..rules import EMAIL, card_numbers
-from ..run import prepare_input, read_checks
+from ..rules import EMAIL, card_numbers, redact
+from ..run import SAMPLE, read_checks
 
 THREAD = {"configurable": {"thread_id": "t"}}
 MODES = ["values", "updates", "messages", "custom", "tasks", "checkpoints", "debug", "tools"]
 EMAILS = Rule("email", EMAIL, "redact")
 CIVIL, NAMES = Judge("civil", "No insults."), Judge("name", "No names.", "redact")
 YES, NO = '{"allowed": true}', '{"allowed": false}'
+
+
+def redacted(text, checks=SAMPLE):
+    return redact(text, read_checks(checks)[0])
 
 
 def said(text):
@@ -153,7 +157,7 @@ def test_it_guards_a_graph_that_is_not_built_on_the_kit():
     ],
 )
 def test_the_input_redactor(typed, expected):
-    assert prepare_input(typed) == expected == prepare_input(expected)
+    assert redacted(typed) == expected == redacted(expected)
 
 
 def test_finds_that_overlap_leave_nothing_behind_and_redacting_twice_changes_nothing():
@@ -166,7 +170,7 @@ def test_checks_are_read_from_a_file(tmp_path):
     toml = "[before.x]\nWords = ['Blue Bird']\naction = 'redact'\n"
     toml += "[after.civil]\npolicy = 'No insults.'"
     (file := tmp_path / "checks.toml").write_text(toml, "utf-8-sig")
-    assert prepare_input("blue  bird, blue birds", checks=file) == "[x], blue birds"
+    assert redacted("blue  bird, blue birds", checks=file) == "[x], blue birds"
     assert read_checks(file)[1] == [CIVIL]
 
 

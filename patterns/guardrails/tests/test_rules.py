@@ -1,9 +1,12 @@
 import pytest
 
-from ...kit import SetupError
 from ..rules import Rule, any_of, redact
-from ..run import SAMPLE, prepare_input, read_checks
-from ..screening import LONGEST_TEXT
+from ..run import SAMPLE, read_checks
+
+
+def redacted(text):
+    return redact(text, read_checks(SAMPLE)[0])
+
 
 KEY = "sk-" + "abcdefghijklmnopqrstuv"
 
@@ -27,7 +30,7 @@ KEY = "sk-" + "abcdefghijklmnopqrstuv"
     ],
 )
 def test_only_the_secret_is_replaced(typed, expected):
-    assert prepare_input(typed) == expected
+    assert redacted(typed) == expected
 
 
 @pytest.mark.parametrize(
@@ -41,7 +44,7 @@ def test_only_the_secret_is_replaced(typed, expected):
     ],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert prepare_input(text) == text
+    assert redacted(text) == text
 
 
 @pytest.mark.parametrize(
@@ -69,8 +72,3 @@ def test_undoing_escapes_does_not_shorten_what_a_rule_finds():
 )
 def test_the_demo_blocks_an_override_whatever_stands_before_it(text):
     assert any(rule.spans(text) for rule in read_checks(SAMPLE)[0] if rule.action == "block")
-
-
-def test_an_overlong_task_is_refused():
-    with pytest.raises(SetupError, match="too long"):
-        prepare_input("a" * (LONGEST_TEXT + 1))

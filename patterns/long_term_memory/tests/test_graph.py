@@ -108,7 +108,7 @@ def test_a_full_memory_says_so(store):
 def test_memories_of_a_newer_format_are_left_alone(store):
     (item,) = store.search(("memories",))
     store.put(item.namespace, item.key, {"format": 99})
-    assert "Upgrade" in turn(store, "I live in Rome.", "Hi.")["answer"]
+    assert "Upgrade" in turn(store, "I live in Rome.", "Hi.")["detail"]
     assert store.get(item.namespace, item.key).value == {"format": 99}
 
 

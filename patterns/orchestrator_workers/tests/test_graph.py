@@ -107,7 +107,7 @@ def test_a_graph_that_raises_is_a_failed_worker():
     result = build_graph(ScriptedModel([plan("tea")]), workers=workers).invoke(TASK)
 
     assert result["reason"] == "function_failed"
-    assert "ZeroDivisionError" in result["answer"]
+    assert "ZeroDivisionError" in result["detail"]
 
 
 def test_at_a_limit_a_call_is_left_to_join():

@@ -45,7 +45,7 @@ def test_a_search_that_breaks_stops_the_run_before_the_model_can_guess():
     result = build_graph(model, docs=Handbook()).invoke({"messages": [("user", "broken")]})
 
     assert (result["status"], result["reason"]) == ("stopped", "function_failed")
-    assert "the index is gone" in result["answer"] and not model.requests
+    assert "the index is gone" in result["detail"] and not model.requests
 
 
 def test_without_a_model_the_hits_are_the_answer():

@@ -124,13 +124,14 @@ def test_a_gated_tool_waits_and_finished_tasks_are_not_done_again():
     assert (paid, result["answer"], result["usage"]["model_calls"]) == ([40], "Settled.", 5)
 
 
-def test_a_new_message_rejects_what_waits():
+def test_a_new_message_is_refused_while_a_specialists_call_waits():
     paid, model = [], ScriptedModel([calling(PAY), calling(("pay", {"amount": 40})), "All right."])
     graph = team(model, paid, approval=Approval(["pay"]), checkpointer=InMemorySaver())
     graph.invoke(TASK, THREAD)
-    result = graph.invoke({"messages": [("user", "Leave it.")]}, THREAD)
+    with pytest.raises(SetupError, match="waiting for approval of: pay"):
+        graph.invoke({"messages": [("user", "Any news?")]}, THREAD)
 
-    assert (paid, result["answer"]) == ([], "All right.")
+    assert paid == [] and graph.get_state(THREAD).interrupts
 
 
 def test_an_unknown_outcome_ends_the_whole_turn():

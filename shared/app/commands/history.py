@@ -12,7 +12,7 @@ import click
 from .. import flags
 from ..errors import WrongCall
 from ..rounds import Event, in_words, turns_in
-from ..terminal import aligned, note, say
+from ..terminal import aligned, before_leaving, note, say
 from ..user_files import load_environment
 
 if TYPE_CHECKING:
@@ -77,11 +77,18 @@ def trace(thread: str, db: str | None, as_json: bool) -> None:
 
 
 def existing_store(db: str | None) -> "Threads":
-    from ...kit import Threads
-
     if not _exists(where := _location(db)):
         raise WrongCall(f"There are no threads yet: {where} does not exist.")
-    return Threads(where)
+    return open_store(where)
+
+
+def open_store(db: Path | str | None) -> "Threads":
+    from ...kit import Threads
+
+    threads = Threads(db)
+    if hasattr(threads, "path"):  # closing leaves one whole file, which is fit for a backup
+        before_leaving(threads.close)
+    return threads
 
 
 def _exists(where: Path | str) -> bool:

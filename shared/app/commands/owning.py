@@ -56,7 +56,7 @@ def check(folder: str, as_json: bool) -> int:
 @flags.of_a_graph
 @click.option("--docs", hidden=True)  # only to say why not, since `run` and `compare` take it
 @click.option("--server", is_flag=True, help="Add a langgraph.json, to run it on many workers.")
-@click.option("--force", is_flag=True, help="Overwrite files that you changed.")
+@click.option("--force", is_flag=True, help="Overwrite files that you changed, keeping a backup.")
 @click.option("--dry-run", is_flag=True, help="Show the files, and write nothing.")
 @flags.as_json
 def copy(
@@ -80,6 +80,8 @@ def copy(
     say(
         f"{'Would copy' if dry_run else 'Copied'} {pattern.name}: {len(done.files)} files in {dest}"
     )
+    for backup in done.backups:
+        say(f"Your version {'would be' if dry_run else 'is'} kept as {backup}")
     say("Install: pip install " + " ".join(f'"{line}"' for line in done.dependencies))
     say(f"Test:    {done.test}")
     if done.serve:

@@ -11,7 +11,7 @@ from .. import catalogue, flags, terminal
 from ..errors import WrongCall
 from ..options import Options
 from ..user_files import LARGEST_BYTES, decoded, load_environment
-from .history import existing_store
+from .history import existing_store, open_store
 
 if TYPE_CHECKING:
     from ..runner import Runner
@@ -54,7 +54,7 @@ def chat(name: str, thread: str | None, **given: Any) -> None:
     runner = _runner(catalogue.find(name), thread, is_chat=True, **given)
     while (line := terminal.ask("> ")) is not None and line.lower() not in GOODBYES:
         if line:
-            runner.report(runner.run(line, thread))
+            runner.report(runner.converse(line, thread))
 
 
 @click.command()
@@ -79,13 +79,15 @@ def resume(
     """Go on after a pause, a crash or Ctrl-C. A call that waits needs a decision."""
     terminal.reserve_output()
     from .. import approving
-    from ..runner import Display, Runner, remembered_options
+    from ..remembering import for_resuming
+    from ..runner import Display, Runner, hold_back_warnings
 
+    hold_back_warnings()
     decision = approving.from_flags(approve, reject, edit, calls)
     threads = existing_store(db)
     found = threads.get(thread)
     seen = calls or approving.calls_seen(found, decision)
-    options = remembered_options(found)
+    options = for_resuming(found)
     runner = Runner(catalogue.find(found.pattern or ""), options, threads, Display(**display))
     return runner.report(runner.resume(thread, decision, seen))
 
@@ -101,13 +103,14 @@ def _runner(
     **given: Any,
 ) -> "Runner":
     terminal.reserve_output()
-    options = Options(**given).checked(pattern)
-    load_environment(Path(".env"))
-    from ...kit import Threads
-    from ..runner import Display, Runner, with_earlier_gates
+    Options(**given).checked(pattern)  # a wrong flag should not have to wait for the imports
+    from ..remembering import for_a_later_turn
+    from ..runner import Display, Runner, hold_back_warnings
 
-    threads = Threads(db)
-    options = with_earlier_gates(options, threads, thread)
+    hold_back_warnings()
+    load_environment(Path(".env"), only="PATTERNBOOK_DB")
+    threads = open_store(db)
+    options = for_a_later_turn(Options(**given), pattern, threads, thread)
     return Runner(pattern, options, threads, Display(as_json, quiet, stream, is_chat))
 
 

@@ -23,6 +23,7 @@ class Copy:
     run: str
     test: str
     serve: str | None
+    backups: list[str]
 
 
 def copy_pattern(
@@ -59,7 +60,8 @@ def copy_pattern(
     test = f"python -m pytest {_quoted(Path(_from_here(folder), pattern.folder.name).as_posix())}"
     config = _quoted(Path(_from_here(folder), CONFIG).as_posix())
     serve = f"aegra serve --config {config} --host 127.0.0.1" if server else None
-    return Copy(shown, dependencies, _run_command(folder, pattern), test, serve)
+    backups = [Path(_from_here(folder), one).as_posix() for one in destination.backups.values()]
+    return Copy(shown, dependencies, _run_command(folder, pattern), test, serve, backups)
 
 
 def _check(folder: Path, pattern: Pattern) -> None:

@@ -71,7 +71,8 @@ def _entries(
         if name == "tools":
             entries[name] = f"[{', '.join(map(files.tool_code, dict.fromkeys(options.tools)))}]"
         elif name == "approval":
-            entries[name] = f"Approval({_code(list(options.require_approval))})"
+            rules = repr(value.tools) if options.auto_approve else _code(list(value.tools))
+            entries[name] = f"Approval({rules})"
         elif name in ("budget", "context"):
             usual = asdict(type(value)())
             changed = [

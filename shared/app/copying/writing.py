@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from ..errors import WrongCall
@@ -19,6 +20,7 @@ class Destination:
         self.folder = folder
         self._hashes: dict[str, str] = {}
         self.kit_names: set[str] = set()
+        self.backups: dict[str, str] = {}  # of each changed file that is overwritten: its new place
         if (folder / RECORD).is_file():
             self._read_record()
 
@@ -41,16 +43,26 @@ class Destination:
             more = f" and {len(clashes) - 3} more" if len(clashes) > 3 else ""
             raise WrongCall(
                 f"Nothing was copied: {', '.join(clashes[:3])}{more} in {self.folder} would be "
-                "overwritten, with what you changed or tuned. Pass --force to do that."
+                "overwritten, with what you changed or tuned. Pass --force to do that, and keep "
+                "a backup of each."
             )
+        for place in clashes:
+            self.backups[place] = self._free_place(place)
+            changes[self.backups[place]] = (self.folder / place).read_bytes()
         return changes
 
     def write(self, changes: Mapping[str, bytes], files: Mapping[str, bytes], version: str) -> None:
         hashes = {place: _hash(content) for place, content in files.items()} | self._hashes
-        hashes |= {place: _hash(content) for place, content in changes.items()}
+        hashes |= {place: _hash(files[place]) for place in changes.keys() & files.keys()}
         names = sorted(self.kit_names)
         record = {"format": RECORD_FORMAT, "version": version, "kit": names, "files": hashes}
-        self._write_all({**changes, RECORD: json.dumps(record, indent=1).encode()})
+        backups_first = {place: changes[place] for place in self.backups.values()} | dict(changes)
+        self._write_all({**backups_first, RECORD: json.dumps(record, indent=1).encode()})
+
+    def _free_place(self, place: str) -> str:
+        """An earlier backup is never overwritten either."""
+        names = (f"{place}.backup{number if number > 1 else ''}" for number in count(1))
+        return next(name for name in names if not (self.folder / name).exists())
 
     def _write_all(self, files: Mapping[str, bytes]) -> None:
         """Each file is written beside its place first, so a full disk leaves the old ones whole."""

@@ -34,8 +34,8 @@ class ServerTool(BaseTool):
         except Exception as error:
             raise ToolException(
                 f"The MCP server {connection.server.name!r} gave no result "
-                f"({connection.explain(error)}). The call may have taken effect."
-            ) from None
+                f"({connection.explain(error)})."
+            ) from ConnectionResetError()  # so the agent knows that the call may have run
         text = connection.hide(_as_text(result))
         if result.is_error:
             raise ToolException(text or "The tool failed, and did not say why.")
@@ -63,11 +63,14 @@ def tools_of(
 
 
 def _tool(name: str, tool: types.Tool, connection: Connection) -> BaseTool:
+    hints = (
+        tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {}
+    )
     return ServerTool(
         name=name,
         description=connection.hide(tool.description or tool.name),
         args_schema=_hidden(adapted(tool.input_schema), connection),
-        metadata=None if name == tool.name else {"also_named": tool.name},
+        metadata=hints | ({} if name == tool.name else {"also_named": tool.name}),
         connection=connection,
         name_on_server=tool.name,
     )

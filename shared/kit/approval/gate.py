@@ -16,6 +16,8 @@ from ..core.history import calls_of, describe, error_result, to_json
 from ..core.nodes import Step, current_step
 from ..core.state import Input, Update
 from ..core.waiting import OutOfTime, on_thread
+from ..tools.declared import is_destructive
+from ..tools.effects import unknown_outcome
 from ..tools.guards import Refused, Watch
 from ..tools.keys import key_of
 from ..tools.toolbox import Run, Toolbox, as_message, as_record
@@ -34,12 +36,18 @@ UNKNOWN = "It may or may not have taken effect, and it was not run again."
 class Approval:
     """Which calls wait for a person: `["refund"]`, or `{"refund": lambda a: a["amount"] > 100}`.
 
+    A tool that declares itself destructive waits too, unless it is given here with `False`.
     `ledger` is needed only with a checkpointer that is not SQLite, Postgres or in memory.
     """
 
     tools: Collection[str] | Mapping[str, Rule | bool]
     ledger: Ledger | None = None
     _is_nested: bool = field(default=False, repr=False)
+
+    @property
+    def rules(self) -> dict[str, Rule | bool]:
+        gated = [self.tools] if isinstance(self.tools, str) else self.tools
+        return dict(gated) if isinstance(gated, Mapping) else dict.fromkeys(gated, True)
 
     def under(self, checkpointer: Any) -> "Approval":
         """For an agent nested in a graph that has `checkpointer`."""
@@ -57,14 +65,14 @@ class Approval:
         return {agent: replace(self, tools=own) if own else None for agent, own in parts.items()}
 
     def _rules_for(self, tools: Sequence[BaseTool]) -> dict[str, Rule | bool]:
-        gated = [self.tools] if isinstance(self.tools, str) else self.tools
-        rules = dict(gated) if isinstance(gated, Mapping) else dict.fromkeys(gated, True)
+        rules = self.rules
         for name in set(rules).difference(*map(names_of, tools)):
             raise SetupError(
                 f"Approval is required for '{name}', but there is no such tool. "
                 f"There are: {', '.join(dict.fromkeys(tool.name for tool in tools)) or 'none'}."
             )
-        return rules
+        unnamed = [tool for tool in tools if not names_of(tool) & rules.keys()]
+        return rules | {tool.name: True for tool in unnamed if is_destructive(tool)}
 
 
 def names_of(tool: BaseTool) -> set[str]:
@@ -77,7 +85,7 @@ class Gate:
 
     def __init__(self, approval: Approval, toolbox: Toolbox, checkpointer: Any) -> None:
         self._toolbox, self._ledger = toolbox, approval.under(checkpointer).ledger
-        rules = approval._rules_for(toolbox.tools)
+        rules, toolbox.has_gate = approval._rules_for(toolbox.tools), True
         self._rules = {
             tool.name: [rules[name] for name in names_of(tool) & rules.keys()]
             for tool in toolbox.tools
@@ -92,6 +100,7 @@ class Gate:
             if not self._toolbox.objection(call, reply)
             and not watch.is_pointless(call)
             and self._needs_approval(call)
+            and not await self._toolbox.was_made(call)
         ]
         if not gated or step.meter.left("tool_calls") < 1:
             return {}
@@ -112,7 +121,7 @@ class Gate:
         ledger = await self._ledger_for(step)
         records = await on_thread(_records, ledger, step, reply)
         record = records.get(call["id"])
-        if not record and self._needs_approval(call):
+        if not record and self._needs_approval(call) and not await self._toolbox.was_made(call):
             if step.meter.left("tool_calls") < 1:
                 return Refused("tool_call_limit")
             return error_result(call, "Not run: it needs a person's approval, and has none.")
@@ -121,14 +130,17 @@ class Gate:
             return error_result(call, f"Not run. A person rejected this call: {reason}")
         if not records:
             return await self._toolbox.oversee(reply, call, run)
+        if not record and (settled := await self._toolbox.settled(reply, call)):
+            return settled
         edit = record.decision.args if record else None
         approved: ToolCall = call if edit is None else {**call, "args": edit}
         result = await _once(ledger, step, _id(step, reply, call), approved, run, bool(record))
-        if result is None and record:
-            return Refused("outcome_unknown", f"Check {describe(approved)} by hand. {UNKNOWN}")
         if isinstance(result, ToolMessage) and edit is not None:
             result.content = f"A person changed the arguments to {to_json(edit)}.\n{result.text}"
-        return result or error_result(call, f"Error: this call did not finish. {UNKNOWN}")
+        await self._toolbox.record(reply, call, result)
+        if result is None and record:
+            return Refused("outcome_unknown", f"Check {describe(approved)} by hand. {UNKNOWN}")
+        return result or unknown_outcome(call, "did not finish")
 
     def _needs_approval(self, call: ToolCall) -> bool:
         return any(self._holds_back(rule, call) for rule in self._rules.get(call["name"], ()))

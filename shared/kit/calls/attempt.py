@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,12 +11,13 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.runnables.config import merge_configs
+from langchain_core.tracers.context import register_configure_hook
 from langchain_core.utils._merge import merge_lists
 
 from ..core.endings import Stop
 from ..core.nodes import current_step
 from ..core.waiting import OutOfTime, on_thread, within
-from ..models.prices import Price
+from ..models.prices import Price, price_in
 from .endpoint import Endpoint
 from .replies import RawCall, flaw_of, repair
 from .sizes import message_tokens
@@ -57,13 +59,17 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     held = {"model_calls": 1, "tokens": reading + writing, "cost": cost}
     if stop := step.meter.reserve(wrapping_up=request.wrapping_up, **held):
         return Reply(stop=stop)
+    witness = _Witness(endpoint.price)
+    token = _witness.set(witness if endpoint.may_switch else None)
     try:
         message, streamed_calls = await _send(endpoint, request, view, reply_limit)
     except BaseException:
         step.meter.charge(**{name: -amount for name, amount in held.items()})
         raise
+    finally:
+        _witness.reset(token)
 
-    spent = _spending(message, size, endpoint.price)
+    spent = _spending(message, size, witness.price)
     endpoint.calibrate(estimated=size, reported=spent["input_tokens"])
     step.meter.charge(
         input_tokens=spent["input_tokens"],
@@ -91,6 +97,22 @@ def affordable(endpoint: Endpoint, wrapping_up: bool, after_reading: int | None 
     per_token = (price(1000, 0, {}) if after_reading is None else price(0, 1000, {})) / 1000
     dollars -= price(after_reading or 0, 0, {})
     return min(tokens, dollars / per_token - 1) if per_token else tokens
+
+
+class _Witness(BaseCallbackHandler):
+    """Sees which model a wrapper calls in the end, since a fallback has a price of its own."""
+
+    run_inline = True
+
+    def __init__(self, price: Price | None) -> None:
+        self.price = price
+
+    def on_chat_model_start(self, *_: Any, metadata: Any = None, **__: Any) -> None:
+        self.price = price_in(metadata or {})
+
+
+_witness: ContextVar[_Witness | None] = ContextVar("witness", default=None)
+register_configure_hook(_witness, inheritable=False)
 
 
 class _StreamTap(BaseCallbackHandler):

@@ -44,10 +44,10 @@ class Caller:
     ) -> None:
         self._context = context
         self._endpoint = Endpoint(model, tools, context.tokens)
-        if budget.cost is not None and self._endpoint.price is None:
+        if budget.cost is not None and not self._endpoint.is_priced:
             raise SetupError(
-                "A cost limit needs the model's price, and it is not known. "
-                "Give it with --price IN,OUT, or load_model(price=(IN, OUT))."
+                "A cost limit needs the price of the model and of any fallback, and one is not "
+                "known. Give it with --price IN,OUT, or load_model(price=(IN, OUT))."
             )
 
     async def ask(self, messages: Sequence[AnyMessage], prompt: str = "") -> Reply:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
@@ -29,7 +29,8 @@ class Endpoint:
         self.schemas: Schemas = {spec["name"]: spec.get("parameters", {}) for spec in specs}
         self._spec_tokens = text_tokens(to_json(specs)) if tools else 0
         core = unwrapped(self.model)
-        self.price = price_of(core)
+        self.price, self.may_switch = price_of(core), self.model is not core
+        self.is_priced = all(price_of(one) for one in _models_in(self.model))
         self.streams = bool(getattr(core, "streaming", False))
         self.secrets = [v.get_secret_value() for v in vars(core).values() if type(v) is SecretStr]
         self.secrets += map(str, (getattr(core, "default_headers", None) or {}).values())
@@ -88,6 +89,15 @@ class Endpoint:
         self.tool_tokens = self._spec_tokens
         if self.tools and isinstance(self.model, TextToolModel):
             self.tool_tokens = self.model.preamble_tokens(self.tools)
+
+
+def _models_in(model: Any) -> list[BaseChatModel]:
+    """The chat model inside any wrappers, and each of its fallbacks."""
+    if isinstance(model, RunnableWithFallbacks):
+        return [one for runnable in model.runnables for one in _models_in(runnable)]
+    if isinstance(model, TextToolModel | RunnableBinding):
+        return _models_in(model.model if isinstance(model, TextToolModel) else model.bound)
+    return [model]
 
 
 def _told_its_window(model: BaseChatModel, window: int | None) -> BaseChatModel:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
-from ..core.endings import REASONS, ended_early
+from ..core.endings import REASONS, ended_early, for_users
 from ..core.history import calls_of, describe, task_of, task_position, work_in
 from ..core.state import Update
 from ..core.text import clip
@@ -40,7 +40,8 @@ async def best_answer(caller: Caller, state: Mapping[str, Any], prompt: str = ""
             )
             if not reply.stop and (answer := _answer_in(reply.text)):
                 return ended_early(reason, answer)
-    return ended_early(reason, _account(messages[task_position(messages) :], state["detail"]))
+    turn = messages[task_position(messages) :]
+    return ended_early(reason, _account(turn, for_users(reason, state["detail"])))
 
 
 def _answer_in(text: str) -> str | None:
@@ -55,9 +56,16 @@ def _account(turn: Sequence[AnyMessage], detail: str) -> str:
         parts.append(f"The last draft, which was not accepted:\n{drafts[-1].text}")
     if work := work_in(turn):
         steps = [
-            f"- {clip(describe(call), 200)}: {clip(' '.join(result.text.split()), 400)}"
+            f"- {clip(describe(call), 200)}: {_outcome(result)}"
             for call, result in work[-SHOWN_STEPS:]
         ]
         count = f" (the last {len(steps)} of {len(work)} calls)" if len(steps) < len(work) else ""
         parts.append("\n".join([f"The work so far{count}:", *steps]))
     return "\n\n".join(parts)
+
+
+def _outcome(result: ToolMessage) -> str:
+    """An error is written for the model, and may quote an exception."""
+    if result.status == "success":
+        return clip(" ".join(result.text.split()), 400)
+    return "its outcome is unknown" if "outcome is unknown" in result.text else "no result"

@@ -44,17 +44,25 @@ class Meter:
         self.spent: dict[str, float] = defaultdict(float)
         self.ahead: dict[str, float] = defaultdict(float)  # see `raise_to`
         self.started = time.monotonic()
+        self._restored: list[Usage] = []
         self._outers: tuple[Meter, ...] = (outer, *outer._outers) if outer else ()
 
     def restore(self, usage: Usage) -> None:
         """Take up a turn that was paused or cut short. The time in between does not count."""
         self.started -= usage["seconds"]
+        self._restored.append(usage)
         with _lock:
             for meter in (self, *self._outers):
                 for name, amount in _amounts(usage).items():
                     counted = min(amount, meter.ahead[name])
                     meter.ahead[name] -= counted
                     meter.spent[name] += amount - counted
+
+    def forget_restored(self) -> None:
+        while self._restored:
+            usage = self._restored.pop()
+            self.started += usage["seconds"]
+            self.charge(**{name: -amount for name, amount in _amounts(usage).items()})
 
     def raise_to(self, total: Usage) -> None:
         """Count now what paused branches have spent, so that the first to go on can't spend it."""

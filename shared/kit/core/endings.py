@@ -42,6 +42,8 @@ REASONS = {
     "model_error": Reason("failed", "The model could not be used.", False),
 }
 
+QUOTE_EXCEPTIONS = ("function_failed", "invalid_format", "filtered")
+
 
 @dataclass(frozen=True)
 class Stop:
@@ -53,6 +55,16 @@ class Stop:
     @property
     def detail(self) -> str:
         return f"{REASONS[self.reason].words} {self.particulars}".strip()
+
+    @property
+    def for_users(self) -> str:
+        return for_users(self.reason, self.detail)
+
+
+def for_users(reason: str, detail: str) -> str:
+    """As much of `detail` as an answer may hold. An exception's text can name a host or a query."""
+    may_quote_one = REASONS[reason].status == "failed" or reason in QUOTE_EXCEPTIONS
+    return REASONS[reason].words if may_quote_one else detail
 
 
 def stopping(stop: Stop) -> Update:
@@ -72,7 +84,7 @@ def finished(answer: str) -> Update:
 
 def gave_up(stop: Stop, work_so_far: str = "") -> Update:
     """End the turn early, with the work so far as its answer or, if there is none, the reason."""
-    return stopping(stop) | ended_early(stop.reason, work_so_far.strip() or stop.detail)
+    return stopping(stop) | ended_early(stop.reason, work_so_far.strip() or stop.for_users)
 
 
 def ended_early(reason: str, answer: str) -> Update:

@@ -18,18 +18,36 @@ from .text import one_line
 from .waiting import OutOfTime, on_thread, within
 
 
-async def run_nested(graph: Graph, given: dict[str, Any], context: Any = None) -> dict[str, Any]:
-    """It shares the outer budget and checkpointer, and its pauses reach the outer caller."""
+async def run_nested(
+    graph: Graph, given: dict[str, Any], context: Any = None, *, attempt: int = 0
+) -> dict[str, Any]:
+    """It shares the outer budget and checkpointer, and its pauses reach the outer caller.
+
+    Number each `attempt` at the same work, and a call that an earlier one made is not run again.
+    """
     step = current_step()
     config = step.config.copy()  # it has no limit where the outer graph set none
     if own_limit := (graph.config or {}).get("recursion_limit"):
         config["recursion_limit"] = own_limit
-    result: dict[str, Any]
-    if step.is_sync:  # a sync checkpointer has no async methods
-        result = await on_thread(lambda: graph.invoke(given, config, context=context))
-    else:
-        result = await graph.ainvoke(given, config, context=context)
-    return result
+    # With "exit", LangGraph stores a nested graph's work only if that pauses or raises.
+    options: Any = {"context": context} | ({"durability": "exit"} if step.is_private else {})
+    with as_attempt(attempt):
+        if step.is_sync:  # a sync checkpointer has no async methods
+            result = await on_thread(lambda: graph.invoke(given, config, **options))
+        else:
+            result = await graph.ainvoke(given, config, **options)
+    return dict(result)
+
+
+@contextmanager
+def as_attempt(number: int) -> Iterator[None]:
+    """Inside a node: a tool call that an attempt with a lower number made is not run again."""
+    step = current_step()
+    token = _step.set(replace(step, attempts=(*step.attempts, number)) if number else step)
+    try:
+        yield
+    finally:
+        _step.reset(token)
 
 
 async def run_function(
@@ -48,10 +66,11 @@ async def run_function(
 
 
 @contextmanager
-def unstreamed() -> Iterator[None]:
+def unstreamed(*, unstored: bool = False) -> Iterator[None]:
     """Inside a node: keep the graphs, model calls and notes within this block out of every stream.
 
-    The budget, the checkpointer, pauses and tracers work as ever.
+    With `unstored`, a graph inside it is checkpointed only if it pauses. The budget, pauses and
+    tracers work as ever.
     """
     step = current_step()
     runtime = step.runtime.override(stream_writer=lambda _: None)
@@ -59,7 +78,8 @@ def unstreamed() -> Iterator[None]:
     configurable.pop("__pregel_stream", None)
     callbacks = _without_streams(step.config.get("callbacks"))
     config: RunnableConfig = {**step.config, "configurable": configurable, "callbacks": callbacks}
-    step_token = _step.set(replace(step, config=config, runtime=runtime))
+    is_private = step.is_private or unstored
+    step_token = _step.set(replace(step, config=config, runtime=runtime, is_private=is_private))
     config_token = var_child_runnable_config.set(config)  # LangGraph merges this one in too
     try:
         yield

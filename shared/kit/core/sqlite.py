@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,5 +51,24 @@ class Sqlite(Database):
         return lock
 
     def close(self) -> None:
-        with self.mutex:
+        """Leave one whole file. SQLite does that itself only when its last connection closes."""
+        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, 1, uri=True)) as other:
+            other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self.mutex.acquire(timeout=1):  # at Ctrl-C, the interrupted code may hold it
             self.connection.close()
+            self.mutex.release()
+
+
+def cause_of(error: sqlite3.Error) -> str:
+    """SQLite reports a disk with no room in several ways, and none of them means damage."""
+    name = getattr(error, "sqlite_errorname", "")
+    if name in (
+        "SQLITE_FULL",
+        "SQLITE_IOERR_WRITE",
+        "SQLITE_IOERR_SHMSIZE",
+        "SQLITE_IOERR_SHMOPEN",
+    ):
+        return "the disk is full, or a limit on the size of files was reached"
+    is_damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or not name
+    return f"it is damaged ({error})" if is_damaged else str(error)

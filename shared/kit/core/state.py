@@ -1,7 +1,7 @@
 """What every pattern takes in, gives back and keeps in between."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel
@@ -59,3 +59,4 @@ class Result(Input):
     reason: str | None  # why it ended early, as a fixed code
     detail: str | None  # the same in words
     usage: Annotated[Usage, _latest]
+    thread_owner: NotRequired[str]  # only if the caller's context has an `owner`

@@ -14,6 +14,20 @@ MODEL_FOR_KEY = {
     "GOOGLE_API_KEY": "google:gemini-3.5-flash",
     "GEMINI_API_KEY": "google:gemini-3.5-flash",
 }
+ALIASES = {"google": "google_genai", "gemini": "google_genai", "azure": "azure_openai"}
+KEYS = {
+    "openai": ["OPENAI_API_KEY"],
+    "anthropic": ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    "google_genai": ["GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"],
+    "azure_openai": ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"],
+}
+ADDRESSES = {
+    "openai": ["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+    "anthropic": ["ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL"],
+    "google_genai": ["GOOGLE_GEMINI_BASE_URL"],
+    "azure_openai": ["AZURE_OPENAI_ENDPOINT"],
+    "ollama": ["OLLAMA_HOST"],
+}
 
 
 class Choice(NamedTuple):
@@ -31,6 +45,20 @@ def choose_model(name: str | None = None) -> Choice:
         if os.environ.get(variable, "").strip():
             return Choice(name, f"because {variable} is set")
     return Choice(EMBEDDED, "because no model or key is set", is_last_resort=True)
+
+
+def provider_of(name: str) -> str:
+    provider = name.partition(":")[0].lower().replace("-", "_")
+    return ALIASES.get(provider, provider)
+
+
+def address_in_environment(name: str) -> str | None:
+    """The server that the environment names for this model's provider."""
+    return next(filter(None, map(os.environ.get, ADDRESSES.get(provider_of(name), []))), None)
+
+
+def has_key(name: str) -> bool:
+    return any(map(os.environ.get, KEYS.get(provider_of(name), [])))
 
 
 def is_local(name: str) -> bool:

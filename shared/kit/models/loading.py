@@ -14,19 +14,24 @@ from pydantic import ValidationError
 from ..core.errors import SetupError
 from ..core.schemas import validation_faults
 from ..core.text import one_line
-from .choosing import EMBEDDED, choose_model, embedded_file, is_local
+from .choosing import (
+    ALIASES,
+    EMBEDDED,
+    KEYS,
+    address_in_environment,
+    choose_model,
+    embedded_file,
+    has_key,
+    is_local,
+    provider_of,
+)
 from .prices import listed_window
 from .text_tools import TextToolModel
 
 ToolCalling = Literal["auto", "native", "text"]
 
 REQUEST_SECONDS = 300
-ALIASES = {"google": "google_genai", "gemini": "google_genai", "azure": "azure_openai"}
-KEYS = {
-    "openai": ["OPENAI_API_KEY"],
-    "anthropic": ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-    "google_genai": ["GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"],
-}
+NO_KEY = "none"  # a server of one's own often wants no key, but clients do
 # The kit retries by itself. A client's own retries would multiply with it.
 STRICT = {"max_retries": 0, "timeout": REQUEST_SECONDS, "require_finish_signal": True}
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -109,20 +114,20 @@ def _local(file: str, tool_calling: ToolCalling, options: dict[str, Any]) -> Bas
 def _hosted(
     provider: str, name: str, base_url: str | None, options: dict[str, Any]
 ) -> BaseChatModel:
-    provider = provider.lower().replace("-", "_")
-    provider = ALIASES.get(provider, provider)
+    provider, usual = provider_of(provider), address_in_environment(provider)
+    # A key that is set beside one server's address is for that server alone.
+    may_send_key = not (base_url and usual) or _server(base_url) == _server(usual)
     if provider == "openai":
-        base_url = (
-            base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
-        )
+        base_url = base_url or usual
     else:
         _check_installed(provider)
     options = DEFAULTS.get(provider, {}) | ({"base_url": base_url} if base_url else {}) | options
     variables = KEYS.get(provider, [])
-    if variables and "api_key" not in options and not any(map(os.environ.get, variables)):
+    brings_key = any(name == "api_key" or name.startswith("azure_ad") for name in options)
+    if variables and not brings_key and not (may_send_key and has_key(provider)):
         if not base_url:
             raise SetupError(f"{provider}:{name} needs a key: set {variables[0]}.")
-        options["api_key"] = "none"  # a server of one's own often wants none, but clients do
+        options["api_key"] = NO_KEY
     if key := options.get("api_key") or next(
         filter(None, map(os.environ.get, variables[:1])), None
     ):
@@ -133,6 +138,10 @@ def _hosted(
 
     model: BaseChatModel = init_chat_model(name, model_provider=provider, **options)
     return model
+
+
+def _server(address: str) -> str:
+    return urlsplit(address).netloc.rpartition("@")[2].lower()
 
 
 def _clean_key(key: Any) -> Any:

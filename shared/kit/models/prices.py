@@ -14,9 +14,13 @@ PROVIDER_IDS = {"google_genai": "google", "google_vertexai": "google", "amazon_b
 
 def price_of(model: BaseChatModel) -> Price | None:
     """From `metadata["price"]`, as dollars a million tokens in and out, or else a bundled list."""
-    if given := (model.metadata or {}).get("price"):
+    return price_in({**model._get_ls_params(), **(model.metadata or {})})
+
+
+def price_in(about: Mapping[str, Any]) -> Price | None:
+    """`about` is the metadata that LangChain gives callbacks when a model's call starts."""
+    if isinstance(given := about.get("price"), tuple | list):
         return lambda read, written, _: float(read * given[0] + written * given[1]) / 1e6
-    about = model._get_ls_params()
     provider, name = about.get("ls_provider", ""), about.get("ls_model_name")
     return _listed_price(PROVIDER_IDS.get(provider, provider), name) if name else None
 

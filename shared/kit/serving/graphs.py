@@ -13,7 +13,6 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, convert_to_messages
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore, Op, Result
 
 from ..core.errors import SetupError
@@ -35,15 +34,15 @@ def served(package: str, price: tuple[float, float] | None = None) -> Graph:
     build = getattr(run, "build_tuned", run.build)
     # A gate won't build without a checkpointer. The server's takes the place of this one.
     graph: Graph = build(_model(price), checkpointer=InMemorySaver(), **memory)
-    graph.__class__ = _served_class(run)
+    graph.__class__ = _served_class(run, type(graph))
     name = package.rpartition(".")[2].replace("_", "-")
     return traced(graph.copy({"checkpointer": None, "store": None, "name": name}))
 
 
-def _served_class(run: ModuleType) -> type[Graph]:
+def _served_class(run: ModuleType, base: Any) -> type[Graph]:
     """A class, since a server copies the graph for each run, and a copy keeps its class."""
 
-    class Served(CompiledStateGraph[Any, Any, Any, Any]):
+    class Served(base):  # type: ignore[misc]
         async def astream(
             self, input: Any, config: Any = None, **options: Any
         ) -> AsyncGenerator[Any]:

@@ -12,7 +12,6 @@ from typing import Any
 from langgraph_sdk import Auth
 
 SHORTEST_TOKEN = 16
-DEFAULT_USER = "default"
 
 auth = Auth()
 
@@ -28,10 +27,19 @@ async def authenticate(headers: Mapping[Any, Any]) -> Auth.types.MinimalUserDict
     token, given = server_token(), sent.get("authorization", "")
     if not token or not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
         raise Auth.exceptions.HTTPException(401, "Send the header: Authorization: Bearer TOKEN")
-    user = sent.get("x-user-id", DEFAULT_USER).strip()
+    user = sent.get("x-user-id", "").strip()
     if not 0 < len(user) <= 200 or not user.isprintable():
-        raise Auth.exceptions.HTTPException(401, "X-User-Id is 1 to 200 printable characters.")
+        wanted = "Say whose request this is in the header X-User-Id: 1 to 200 printable characters."
+        raise Auth.exceptions.HTTPException(401, wanted)
     return {"identity": user, "is_authenticated": True}
+
+
+@auth.on.threads
+async def only_own_threads(ctx: Auth.types.AuthContext, value: Any) -> Any:
+    """The server marks a new thread or run with its owner, and finds only the caller's."""
+    owner = {"owner": ctx.user.identity}
+    value["metadata"] = (value.get("metadata") or {}) | owner
+    return owner
 
 
 def _text(value: str | bytes) -> str:

@@ -8,7 +8,7 @@ from filelock import FileLock
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..core.errors import SetupError
-from ..core.sqlite import Sqlite
+from ..core.sqlite import Sqlite, cause_of
 
 FORMAT = 1
 APPLICATION_ID = 0x50624B31
@@ -38,7 +38,8 @@ def open_store(path: Path) -> Sqlite:
     except OSError as error:
         raise SetupError(f"The store {path} can't be opened: {error.strerror}.") from None
     except sqlite3.Error as error:
-        raise SetupError(f"The store {path} is damaged ({error}). It was left untouched.") from None
+        cause = f"{cause_of(error)}. It was left untouched"
+        raise SetupError(f"The store {path} can't be opened: {cause}.") from None
 
 
 def _create(path: Path) -> None:

@@ -16,7 +16,8 @@ from langgraph.store.base import BaseStore
 
 from ..approval.decisions import Decision, Record
 from ..core.database import lock_of
-from ..core.errors import NotYourThread, SetupError
+from ..core.errors import ApprovalWaiting, NotYourThread, SetupError
+from ..core.owners import context_for, owner_in
 from ..core.sqlite import Sqlite
 from ..core.state import Graph
 from ..core.text import encodable
@@ -24,7 +25,6 @@ from .opening import open_at, store_location
 from .turns import Event, Listener, Thread, ThreadBusy, Turn, decided_calls
 
 THREAD_ID = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,200}")
-OVERTAKEN = Decision("reject", reason="A new message came first.", by="a new message")
 
 
 class Threads:
@@ -71,7 +71,7 @@ class Threads:
         on_event: Listener | None = None,
         tokens: bool = False,
     ) -> Thread:
-        """Run one turn, on a new thread or on `thread`. Calls that still wait there are rejected.
+        """Run one turn, on a new thread or on `thread`. It is refused while a call waits there.
 
         `context` is LangGraph's runtime context. If it has an `owner`, the thread is theirs alone.
         `options` is plain data to keep with the thread, such as how to build its graph again.
@@ -195,14 +195,14 @@ class Threads:
         thread = secrets.token_hex(4) if thread is None else _valid(thread)
         with self._locked(graph, thread) as turn:
             for row in self._db.rows("SELECT * FROM threads WHERE thread = ?", thread):
-                _check_access(row, graph, _owner(graph, context))
-                for call in self._thread(row).pending:
-                    self.ledger.decide(thread, call, OVERTAKEN)
+                _check_access(row, graph, owner_in(context, graph.context_schema))
+                if waiting := self._thread(row).pending:
+                    raise ApprovalWaiting.on(thread, waiting)
                 if row["status"] in ("paused", "running"):
                     turn.recap = _already_run(self.ledger.records(thread))
                 if row["status"] == "running":
                     turn.warning = _unknown_outcomes(self.ledger.records(thread))
-            turn.start(encodable(task), _owner(graph, context), options or {})
+            turn.start(encodable(task), owner_in(context, graph.context_schema), options or {})
         return turn
 
     def _resume(
@@ -219,9 +219,9 @@ class Threads:
         seen = [call["id"] for call in self.get(thread).pending] if calls is None else calls
         with self._locked(graph, thread) as turn:
             row = self._row(thread)
-            _check_access(row, graph, row["owner"] if context is None else _owner(graph, context))
-            if row["owner"] and hasattr(graph.context_schema, "for_owner"):
-                turn.owners_context = graph.context_schema.for_owner(row["owner"])  # type: ignore[union-attr]
+            caller = row["owner"] if context is None else owner_in(context, graph.context_schema)
+            _check_access(row, graph, caller)
+            turn.owners_context = context_for(row["owner"], graph.context_schema)
             now, is_open = self._thread(row), row["status"] in ("paused", "running")
             if decision and now.pending and seen:
                 for call in decided_calls(now.pending, decision, seen):
@@ -310,13 +310,6 @@ def _valid(thread: str) -> str:
     if not isinstance(thread, str) or not THREAD_ID.fullmatch(thread) or not thread.strip():
         raise SetupError("A thread's id is 1 to 200 printable characters.")
     return thread
-
-
-def _owner(graph: Graph, context: Any) -> str | None:
-    if isinstance(context, dict) and graph.context_schema:
-        context = graph.context_schema(**context)  # as LangGraph itself does
-    owner = context.get("owner") if isinstance(context, dict) else getattr(context, "owner", None)
-    return None if owner is None else str(owner)
 
 
 def _already_run(records: Sequence[Record]) -> str:

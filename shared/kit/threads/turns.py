@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic_core import to_jsonable_python
 
 from ..approval.decisions import Decision, Pending
 from ..core.database import Database, lock_of
 from ..core.errors import SetupError
-from ..core.history import to_json
+from ..core.history import calls_of, task_position, to_json
 from ..core.state import Graph, Usage
 from ..core.text import clip, encodable
 from ..core.waiting import on_thread
@@ -26,8 +26,8 @@ Listener = Callable[[Event], None]
 STORED_TEXT = 500  # characters of each event; the whole text is in the checkpoints
 LOCK_SECONDS = 0.25  # listing threads takes each lock for an instant
 COMMON = ("answer", "reason", "detail", "usage")
-NO_USAGE = Usage(model_calls=0, tool_calls=0, input_tokens=0, output_tokens=0, cost=0, seconds=0)
-NOT_RESULTS = ("messages", "status", "summary", "facts")
+NO_USAGE = Usage(model_calls=0, tool_calls=0, input_tokens=0, output_tokens=0, cost=None, seconds=0)
+NOT_RESULTS = ("messages", "status", "summary", "facts", "thread_owner")
 START = """
 INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, 'running', '{}', ?) ON CONFLICT (thread) DO UPDATE SET
     options = excluded.options, task = excluded.task, started_from = excluded.started_from,
@@ -74,6 +74,7 @@ class Turn:
         self.recap = ""  # for the model, of a turn that this one overtakes
         self.owners_context: Any = None
         self.opening: Event = {"event": "resume"}
+        self._awaits_task, self._task_id = False, ""
         self._values: dict[str, Any] = {}
         self._interrupts: dict[str, Any] = {}
 
@@ -84,16 +85,20 @@ class Turn:
         await on_thread(self.close)  # which goes ahead even if the caller is cancelled
 
     def start(self, task: str, owner: str | None, options: Mapping[str, Any]) -> None:
-        row = (self.thread, self.graph.name, owner, json.dumps(options), task, self._checkpoint())
+        # A graph that checks its input decides itself what of it may be kept.
+        self._awaits_task = getattr(getattr(self.graph, "builder", None), "holds_input", False)
+        kept = "" if self._awaits_task else task
+        row = (self.thread, self.graph.name, owner, json.dumps(options), kept, self._checkpoint())
         self._write(START, *row, time.time())
-        recap = [AIMessage(self.recap)] if self.recap else []
-        self.input = {"messages": [*recap, HumanMessage(task, id=str(uuid.uuid4()))]}
-        self.opening = {"event": "task", "text": task}
+        recap = [AIMessage(self.recap, response_metadata={"recap": True})] if self.recap else []
+        self._task_id = str(uuid.uuid4())
+        self.input = {"messages": [*recap, HumanMessage(task, id=self._task_id)]}
+        self.opening = {"event": "task", "text": kept}
         self.record(self.opening)
 
     def go_on(self, task: str, started_from: str | None) -> None:
         if self._checkpoint() == started_from:  # it died before even the task was saved
-            self.input = {"messages": [HumanMessage(task)]}
+            self.input = {"messages": [HumanMessage(task)] if task else []}
         self._write("UPDATE threads SET status = 'running' WHERE thread = ?", self.thread)
 
     def stream_options(self, tokens: bool, context: Any) -> dict[str, Any]:
@@ -132,6 +137,10 @@ class Turn:
     def end(self) -> None:
         values = {key: value for key, value in self._values.items() if key not in NOT_RESULTS}
         result = {name: values.pop(name) for name in COMMON if name in values}
+        if "answer" not in self._values:  # a graph that is not built on the kit
+            result |= _from_messages(self._values.get("messages", []))
+        if self._awaits_task:
+            self._keep_checked_task()
         result["outputs"] = to_jsonable_python(values, fallback=str)
         status = self._values.get("status") or "answered"
         if self._interrupts:
@@ -146,12 +155,34 @@ class Turn:
         ending = {name: result.get(name) for name in ("reason", "detail", "usage")}
         self.record({"event": "end", "status": status, "text": result.get("answer", ""), **ending})
 
+    def _keep_checked_task(self) -> None:
+        for task in (m.text for m in self._values.get("messages", []) if m.id == self._task_id):
+            self._write("UPDATE threads SET task = ? WHERE thread = ?", task, self.thread)
+            latest = "SELECT max(position) FROM events WHERE thread = ? AND event = ?"
+            event = to_json({"event": "task", "text": clip(task, STORED_TEXT)})
+            statement = f"UPDATE events SET event = ? WHERE position = ({latest})"
+            self._write(statement, event, self.thread, to_json(self.opening))
+
     def _write(self, statement: str, *values: Any) -> None:
         self._db.change(statement, *values, under=lock_of(self.thread))
 
     def _checkpoint(self) -> str | None:
         latest = self._saver.get_tuple(self.config)
         return latest.checkpoint["id"] if latest else None
+
+
+def _from_messages(messages: Sequence[AnyMessage]) -> dict[str, Any]:
+    turn = messages[task_position(messages) :]
+    replies = [message for message in turn if message.type == "ai"]
+    tokens: list[Any] = [reply.usage_metadata or {} for reply in replies]
+    usage = NO_USAGE | {
+        "model_calls": len(replies),
+        "tool_calls": sum(message.type == "tool" for message in turn),
+        "input_tokens": sum(one.get("input_tokens", 0) for one in tokens),
+        "output_tokens": sum(one.get("output_tokens", 0) for one in tokens),
+    }
+    has_answer = turn and turn[-1].type != "human" and not calls_of(turn[-1])
+    return {"answer": str(turn[-1].text) if has_answer else "", "usage": usage}
 
 
 def _pause(values: list[Any]) -> dict[str, Any]:

@@ -134,7 +134,7 @@ _RESPELLINGS = [
 ]
 
 
-calculator.metadata = {"examples": EXAMPLES}
+calculator.metadata = {"examples": EXAMPLES, "read_only": True}
 
 
 def _respell(text: str) -> str:

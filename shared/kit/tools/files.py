@@ -112,6 +112,7 @@ def _wrap(name: str, function: Callable[..., Any]) -> BaseTool:
         tool = StructuredTool.from_function(**options, parse_docstring=True)
     except ValueError:  # No docstring, or its `Args:` don't fit: the model reads it whole.
         tool = StructuredTool.from_function(**options, description=inspect.getdoc(function) or "")
+    tool.metadata = getattr(function, "metadata", None)
     tool.description = tool.description or name.replace("_", " ")
     return tool
 

@@ -59,14 +59,14 @@ class Watch:
         for marks in self.rounds:
             if not all(mark.get("repeat") for mark in marks):
                 return False
-            asked = asked or _call_print(call)
+            asked = asked or call_print(call)
             if any(mark["call"] == asked for mark in marks):
                 return True
         return False
 
     def mark(self, call: ToolCall, result: ToolMessage, tool: str, refusal: Refused | None) -> None:
         """Note what `result` shows and, if that is no progress, say so in it."""
-        mark: Mark = {"call": _call_print(call), "result": _fingerprint(str(result.content))}
+        mark: Mark = {"call": call_print(call), "result": _fingerprint(str(result.content))}
         if refusal:
             mark |= {"refused": refusal.reason, "why": refusal.particulars, "repeat": True}
         else:
@@ -111,7 +111,7 @@ def going_nowhere(messages: Sequence[AnyMessage]) -> Stop | None:
     return None
 
 
-def _call_print(call: ToolCall) -> str:
+def call_print(call: ToolCall) -> str:
     return _fingerprint(_in_fixed_order([call["name"], call["args"]]))
 
 

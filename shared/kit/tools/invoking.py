@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import functools
 import json
+import re
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
@@ -17,10 +18,14 @@ from ..core.nodes import Step
 from ..core.schemas import json_schema_faults, validation_faults
 from ..core.text import clip, encodable, one_line, without_keys
 from ..core.waiting import within
+from .declared import may_repeat
+from .effects import unknown_outcome
 from .keys import config_for
 
 LONGEST_RESULT = 20_000  # characters
 TOO_LONG = "[The result was too long. Ask for a smaller part if you need the rest.]"
+NO_ANSWER = re.compile("Timeout|ConnectionReset|Disconnected|ReadError|RemoteProtocolError")
+NEVER_SENT = re.compile("ConnectTimeout|PoolTimeout")
 
 
 class ReadyTool:
@@ -73,7 +78,7 @@ class ReadyTool:
         except GraphBubbleUp:  # an interrupt is LangGraph's to handle
             raise
         except BaseException as error:
-            return _failure(call, error)
+            return self._failure(call, error)
 
     async def _run_async(self, call: ToolCall, step: Step) -> ToolMessage:
         try:
@@ -85,7 +90,18 @@ class ReadyTool:
         except BaseException as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            return _failure(call, error)
+            return self._failure(call, error)
+
+    def _failure(self, call: ToolCall, error: BaseException) -> ToolMessage:
+        words = one_line(error)
+        if isinstance(error, ToolException):  # written for the model
+            words = words.partition(": ")[2] or words
+        if _was_cut_off(error) and not may_repeat(self.tool):
+            return unknown_outcome(call, f"got no answer ({words})")
+        if isinstance(error, ToolException):
+            return error_result(call, f"Error: {words}")
+        advice = "Change the arguments, use another tool, or answer without it."
+        return error_result(call, f"Error: {call['name']} failed with {words}\n{advice}")
 
     def _input(self, call: ToolCall, step: Step) -> Any:
         """Bare arguments where that is enough, since then the tool's own value comes back."""
@@ -184,9 +200,8 @@ def _small_int(digits: str) -> int | str:
     return int(digits) if len(digits) < 19 else digits
 
 
-def _failure(call: ToolCall, error: BaseException) -> ToolMessage:
-    words = one_line(error)
-    if isinstance(error, ToolException):  # written for the model
-        return error_result(call, f"Error: {words.partition(': ')[2] or words}")
-    advice = "Change the arguments, use another tool, or answer without it."
-    return error_result(call, f"Error: {call['name']} failed with {words}\n{advice}")
+def _was_cut_off(error: BaseException) -> bool:
+    """Whether a request may have arrived, though its answer did not. Each library has its names."""
+    chain = filter(None, [error, error.__cause__])
+    kinds = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
+    return bool(NO_ANSWER.search(kinds)) and not NEVER_SENT.search(kinds)

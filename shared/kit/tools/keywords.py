@@ -71,6 +71,8 @@ class KeywordIndex(BaseRetriever):
 
     def __init__(self, **fields: Any) -> None:
         super().__init__(**fields)
+        if self.path and not Path(self.path).exists():
+            Path(self.path).touch(mode=0o600)  # it holds a copy of the documents
         self._db = sqlite3.connect(self.path or ":memory:", timeout=30, check_same_thread=False)
         try:
             self._prepare()

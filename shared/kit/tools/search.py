@@ -63,8 +63,9 @@ def search_tool(retriever: BaseRetriever, about: str = "the user's documents") -
         return quote(await retriever.ainvoke(query))
 
     description = f"Search {about}. Each passage found starts with its source in brackets."
+    metadata = {"examples": EXAMPLES, "read_only": True}
     return StructuredTool.from_function(
-        search, asearch, name="search", description=description, metadata={"examples": EXAMPLES}
+        search, asearch, name="search", description=description, metadata=metadata
     )
 
 

@@ -7,18 +7,22 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.errors import GraphBubbleUp
 
 from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..core.errors import SetupError
 from ..core.history import calls_of, error_result, to_json
-from ..core.nodes import current_step
+from ..core.nodes import Step, current_step
 from ..core.waiting import OutOfTime, on_thread
-from .guards import Refused, Watch
+from .declared import is_destructive, may_repeat
+from .effects import Effects, unknown_outcome
+from .guards import Refused, Watch, call_print
 from .invoking import ReadyTool
 from .keys import key_of, running_call
 
@@ -26,6 +30,10 @@ Tools = Sequence[BaseTool | Callable[..., Any]]
 Run = Callable[[ToolCall], Awaitable[ToolMessage | Refused]]
 DEFAULT_TIMEOUT = 60
 DEFAULT_CONCURRENCY = 32
+NEEDS_A_GATE = (
+    "Not run: {name} says that it is destructive, so it needs a person's approval, and this agent "
+    "was built without `approval=`. Tell the user."
+)
 
 
 class Overseer(Protocol):
@@ -46,6 +54,7 @@ class Toolbox:
         self._ready = {tool.name: ReadyTool(tool) for tool in self.tools}
         self._direct = {tool.name for tool in self.tools if tool.return_direct}
         self._timeout = timeout or math.inf
+        self.has_gate = False
 
     async def run(
         self, messages: Sequence[AnyMessage], gate: Overseer | None = None
@@ -81,17 +90,63 @@ class Toolbox:
         return [result for result in results if isinstance(result, ToolMessage)]
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:
-        """On a stored thread, keep each result, so a crash in a sibling can't make it run again."""
-        step = current_step()
-        if not step.ledger or len(calls_of(reply)) == 1:
+        """Run a call that needs no approval, unless it has run or may have."""
+        tool = self._ready[call["name"]].tool
+        if is_destructive(tool) and not self.has_gate:
+            return error_result(call, NEEDS_A_GATE.format(name=tool.name))
+        if may_repeat(tool):
             return await run(call)
-        key = key_of(step, reply, call)
-        if kept := await on_thread(step.ledger.result, step.thread, key):
+        step = current_step()
+        effects, key, action = await Effects.of(step), key_of(step, reply, call), self._action(call)
+        if own := effects.own_result(key) or await _kept_in_the_ledger(step, key, call):
             step.meter.charge(tool_calls=1)
-            return as_message(call, kept)
-        if isinstance(result := await run(call), ToolMessage):
-            await on_thread(step.ledger.finish, step.thread, key, as_record(result))
-        return result
+            return own
+        if settled := await self.settled(reply, call):
+            return settled
+        effects.running.add(key)
+        try:
+            await effects.note(step, key, action, "started")
+            outcome = await run(call)
+            await self.record(reply, call, outcome)
+        except GraphBubbleUp:  # the tool paused, and LangGraph starts it again with the answer
+            await effects.note(step, key, action, "not_run")
+            raise
+        finally:
+            effects.running.discard(key)
+        return outcome
+
+    async def was_made(self, call: ToolCall) -> bool:
+        """Whether an earlier attempt at this request made this call, so that it won't run again."""
+        step = current_step()
+        return bool((await Effects.of(step)).earlier_result(step, call, self._action(call)))
+
+    async def settled(self, reply: AnyMessage, call: ToolCall) -> ToolMessage | None:
+        """The result of a call that must not run, since the same one has run or may have."""
+        step, action = current_step(), self._action(call)
+        effects = await Effects.of(step)
+        if result := effects.earlier_result(step, call, action):
+            await effects.note(step, key_of(step, reply, call), action, "replayed", result)
+            return result
+        if effects.is_unknown(action):
+            return unknown_outcome(call, "was started before with these arguments, and never ended")
+        return None
+
+    async def record(
+        self, reply: AnyMessage, call: ToolCall, outcome: ToolMessage | Refused | None
+    ) -> None:
+        """Note what came of a call. With no outcome, nobody knows."""
+        if may_repeat(self._ready[call["name"]].tool):
+            return
+        step = current_step()
+        note = partial(
+            (await Effects.of(step)).note, step, key_of(step, reply, call), self._action(call)
+        )
+        if isinstance(outcome, Refused):
+            await note("not_run")
+        elif outcome is None or outcome.response_metadata.get("outcome") == "unknown":
+            await note("started")
+        else:
+            await note("finished", outcome)
 
     def direct_answer(self, messages: Sequence[AnyMessage]) -> AIMessage | None:
         """The last round's result from a tool with `return_direct`, which ends the loop."""
@@ -134,13 +189,17 @@ class Toolbox:
         try:
             return await overseer.oversee(reply, call, self._start)
         except OutOfTime as late:
-            return error_result(
-                call,
-                f"Error: {call['name']} timed out after {late.args[0]:.3g} seconds. It may still "
-                "take effect. Go on without it, or try something smaller.",
-            )
+            timed_out = f"timed out after {late.args[0]:.3g} seconds"
+            if not may_repeat(self._ready[call["name"]].tool):
+                return unknown_outcome(call, timed_out)
+            advice = "Go on without it, or try something smaller."
+            return error_result(call, f"Error: {call['name']} {timed_out}. {advice}")
         finally:
             running_call.reset(token)
+
+    def _action(self, call: ToolCall) -> str:
+        """By the arguments as the tool gets them, so that "45" and 45.0 are the same."""
+        return call_print({**call, "args": self.as_the_tool_reads(call)})
 
     async def _start(self, call: ToolCall) -> ToolMessage | Refused:
         step = current_step()
@@ -148,6 +207,12 @@ class Toolbox:
             return Refused(stop.reason)
         seconds = min(self._timeout, step.meter.left("seconds"))
         return await self._ready[call["name"]].run(call, step, seconds)
+
+
+async def _kept_in_the_ledger(step: Step, key: str, call: ToolCall) -> ToolMessage | None:
+    """A store in format 1 may have a finished call's result there."""
+    kept = step.ledger and await on_thread(step.ledger.result, step.thread, key)
+    return as_message(call, kept) if kept else None
 
 
 def _is_a_copy(call: ToolCall, reply: AnyMessage) -> bool:
@@ -173,5 +238,7 @@ def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
     kind = "coroutine" if inspect.iscoroutinefunction(tool) else "func"
     function: dict[str, Any] = {kind: tool}
     return StructuredTool.from_function(
-        description=inspect.getdoc(tool) or tool.__name__, **function
+        description=inspect.getdoc(tool) or tool.__name__,
+        metadata=getattr(tool, "metadata", None),
+        **function,
     )

@@ -10,6 +10,7 @@ import httpx
 from langchain_core.tools import BaseTool, ToolException, tool
 
 from ..core.errors import SetupError
+from .declared import read_only
 
 MAX_REPLY_BYTES = 2_000_000
 MAX_QUERY_LENGTH = 300
@@ -65,6 +66,7 @@ def weather_tool(
     geocoding = _Service("Open-Meteo", geocoding_address, timeout)
     forecasts = _Service("Open-Meteo", forecast_address, timeout)
 
+    @read_only
     @tool
     def weather(city: str) -> str:
         """Get a city's weather now and its three-day forecast."""
@@ -85,6 +87,7 @@ def wikipedia_tool(
     """Make the tool `wikipedia`, which gives the openings of the three best articles."""
     service = _Service("Wikipedia", address, timeout)
 
+    @read_only
     @tool
     def wikipedia(query: str) -> str:
         """Look a subject up in Wikipedia."""
@@ -105,6 +108,7 @@ def web_search_tool(address: str, *, timeout: float = 10) -> BaseTool:
     forbidden = "Its settings.yml must list json under search.formats."
     service = _Service("SearXNG", endpoint, timeout, hints={403: forbidden})
 
+    @read_only
     @tool
     def web_search(query: str) -> str:
         """Search the web."""

@@ -1,0 +1,128 @@
+"""What a thread remembers of its flags, so that a later turn goes where the first one went."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..kit import SetupError, Thread, Threads
+from ..kit.models.choosing import address_in_environment, has_key, provider_of
+from .catalogue import Pattern
+from .errors import WrongCall
+from .options import Options, pairs_of, without_credentials
+from .user_files import load_environment
+
+FORMAT = 2
+
+
+def to_remember(options: Options, model: str) -> dict[str, Any]:
+    return replace(options, model=model).to_store() | {
+        "format": FORMAT,
+        "env_file": str(Path(".env").absolute()),
+        "server_in_environment": _server_in_environment(model),
+        "withholds_key": options.withholds_key or bool(options.base_url and not has_key(model)),
+    }
+
+
+def for_resuming(thread: Thread) -> Options:
+    """All the options of the thread's last run."""
+    if not (stored := _stored(thread)):
+        raise WrongCall(f"Thread {thread.thread} was started from Python. Resume it from there.")
+    load_environment(Path(stored["env_file"]))
+    load_environment(Path(".env"))
+    _warn_of_secrets(stored)
+    return _on_its_server(Options.from_store(stored), stored, thread.thread)
+
+
+def for_a_later_turn(given: Options, pattern: Pattern, threads: Threads, thread: str) -> Options:
+    """The flags that were `given`, with the thread's model and checks where they name none."""
+    try:
+        found = threads.get(thread)
+    except SetupError:
+        found = None
+    stored = _stored(found) if found and found.pattern == pattern.name else {}
+    if not stored:
+        load_environment(Path(".env"))
+        return given.checked(pattern)
+    earlier = Options.from_store(stored)
+    options = _with_earlier_checks(given, earlier, pattern)
+    if given.base_url or provider_of(str(given.model or earlier.model)) != provider_of(
+        stored["model"]
+    ):
+        load_environment(Path(".env"))
+        return replace(options, model=given.model or earlier.model)
+    load_environment(Path(stored["env_file"]))
+    load_environment(Path(".env"))
+    return _on_its_server(_with_earlier_model(options, earlier, stored), stored, thread)
+
+
+def _with_earlier_model(given: Options, earlier: Options, stored: Mapping[str, Any]) -> Options:
+    options = replace(given, base_url=earlier.base_url, withholds_key=earlier.withholds_key)
+    if given.model not in (None, earlier.model):  # another model, on the same server
+        return options
+    if not given.model_option:
+        _warn_of_secrets(stored)
+    return replace(
+        options,
+        model=earlier.model,
+        model_option=[*earlier.model_option, *given.model_option],
+        price=given.price or earlier.price,
+        tool_calling=earlier.tool_calling if given.tool_calling == "auto" else given.tool_calling,
+    )
+
+
+def _with_earlier_checks(given: Options, earlier: Options, pattern: Pattern) -> Options:
+    """Or a new message without the flags would lift them."""
+    about, named = pattern.settings, pairs_of(given.set, "--set")
+    kept = [
+        f"{key}={value}"
+        for key, value in pairs_of(earlier.set, "--set").items()
+        if key in about.keys() - named.keys()
+        if not about[key].get("context") and not about[key].get("for_one_turn")
+    ]
+    gates = [*earlier.require_approval, *earlier.earlier_gates]
+    allowed = given.allow_tool or earlier.allow_tool or earlier.earlier_allowed
+    return replace(
+        replace(given, set=[*kept, *given.set]).checked(pattern),
+        earlier_gates=[name for name in dict.fromkeys(gates) if name not in given.auto_approve],
+        earlier_allowed=() if given.allow_tool else allowed,
+    )
+
+
+def _on_its_server(options: Options, stored: Mapping[str, Any], thread: str) -> Options:
+    """The environment may name another server by now, and its key is then for that one."""
+    now = _server_in_environment(str(options.model))
+    then = stored.get("server_in_environment", now)
+    if now and now == options.base_url:
+        return replace(options, base_url=None, withholds_key=False)
+    if now == then:
+        return options
+    if address := options.base_url or then:
+        return replace(options, base_url=address, withholds_key=True)
+    raise WrongCall(
+        f"Thread {thread} ran on the provider's own server, but the environment now names {now}. "
+        "Unset that variable or, to move the thread there, pass --base-url to `run`."
+    )
+
+
+def _stored(thread: Thread) -> dict[str, Any]:
+    """In today's format. It is empty for a thread that was started from Python."""
+    stored = dict(thread.options)
+    if "env_file" not in stored:
+        return {}
+    if stored["format"] > FORMAT:
+        raise WrongCall(f"Thread {thread.thread} is from a newer patternbook. Upgrade this one.")
+    if stored["format"] == 1 and provider_of(stored["model"]) == "openai":
+        stored["server_in_environment"] = stored["openai_base_url"] or None
+    return stored
+
+
+def _server_in_environment(model: str) -> str | None:
+    address = address_in_environment(model)
+    return address and without_credentials(address)
+
+
+def _warn_of_secrets(stored: Mapping[str, Any]) -> None:
+    if left_out := stored.get("left_out"):
+        warnings.warn(f"Not remembered, as it may be secret: {', '.join(left_out)}.", stacklevel=1)
