@@ -25,8 +25,9 @@ from ..kit import (
     task_of,
     tell,
 )
+from .citing import cited
 from .leads import with_leads
-from .passages import Passage, cited, numbered, passage_of, picked, quoted, unseen
+from .passages import Passage, numbered, passage_of, picked, quoted, unseen
 from .prompts import ANSWER, GRADE, QUERY_FORMAT, REWORD, grade_format
 
 
@@ -117,9 +118,8 @@ def build_graph(
         reply = await caller.write(filled(ANSWER, state, shown), prompt)
         if reply.stop:
             return cut_short(reply.stop, state)
-        if answer := cited(reply.text, shown):
-            return finished(answer) | {"citations": shown}
-        return finished(NOT_FOUND)
+        answer, citations = cited(reply.text, shown, task_of(state["messages"]))
+        return finished(answer or NOT_FOUND) | {"citations": citations}
 
     def after_retrieving(state: State) -> Literal["grade", "__end__"]:
         return "__end__" if state["status"] else "grade"

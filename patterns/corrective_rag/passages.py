@@ -1,13 +1,8 @@
-"""Show passages to the model, and cite them. The program writes every citation."""
-
-import re
+"""Show passages to the model, by number."""
 
 from langchain_core.documents import Document
 
 Passage = dict[str, str]  # its source, title and text
-
-NO_ANSWER = re.compile(r"\bNO ANSWER\b|^\W*(?i:no answer)\b")
-CODE_OR_BRACKETS = re.compile(r"(?P<code>`+[^`]*`+)| ?\[[^\[\]]*\](?P<link>\([^()\s]*\))?")
 
 
 def passage_of(hit: Document) -> Passage:
@@ -35,24 +30,3 @@ def numbered(passages: list[Passage]) -> str:
 
 def picked(shown: list[Passage], numbers: list[int]) -> list[Passage]:
     return [passage for number, passage in enumerate(shown, 1) if number in numbers]
-
-
-def cited(answer: str, citations: list[Passage]) -> str:
-    """The answer, followed by its sources. It is empty if the model gave none."""
-    text = _without_own_citations(answer, citations).strip()
-    sources = dict.fromkeys(f"[{passage['source']}]" for passage in citations)
-    return " ".join([text, *sources]) if text and not NO_ANSWER.search(text) else ""
-
-
-def _without_own_citations(answer: str, citations: list[Passage]) -> str:
-    """The model's brackets may name a source that it made up. Code and quotations stay."""
-
-    def kept(found: re.Match[str]) -> str:
-        is_quoted = any(found[0].strip() in passage["text"] for passage in citations)
-        if found["code"] or is_quoted:
-            return found[0]
-        return re.sub(r"\[|\].*", "", found[0]) if found["link"] else ""  # a link keeps its words
-
-    while (shorter := CODE_OR_BRACKETS.sub(kept, answer)) != answer:  # brackets may be nested
-        answer = shorter
-    return answer

@@ -95,7 +95,16 @@ def test_the_models_own_citations_go_while_code_and_quotations_stay():
     text = "27 days [gross] [law.pdf][2], in `days[0]` [here](http://law.example)."
     result, _ = ask("leave?", [grade(1, enough=True), answer(text, 1)])
 
-    assert result["answer"] == "27 days [gross], in `days[0]` here. [leave.md]"
+    assert (
+        result["answer"] == "27 days [gross], in `days[0]` [here](http://law.example). [leave.md]"
+    )
+
+
+def test_a_passage_that_passed_but_was_not_used_is_not_cited():
+    result, _ = ask("leave, carry?", [grade(1, 2, enough=True), "Five carry over."])
+
+    assert result["answer"] == "Five carry over. [carry.md]"
+    assert [passage["source"] for passage in result["citations"]] == ["carry.md"]
 
 
 def test_a_limit_is_not_passed_off_as_documents_without_the_answer():
