@@ -3,12 +3,11 @@ import pytest
 from ..rules import Rule, any_of, redact
 from ..run import SAMPLE, read_checks
 
+KEY = "sk-" + "abcdefghijklmnopqrstuv"
+
 
 def redacted(text):
     return redact(text, read_checks(SAMPLE)[0])
-
-
-KEY = "sk-" + "abcdefghijklmnopqrstuv"
 
 
 @pytest.mark.parametrize(
