@@ -6,24 +6,28 @@ from patternbook.app.commands.comparing import _exit_code
 from patternbook.app.comparing.cases import Case
 from patternbook.app.comparing.comparison import Comparison, Rules
 from patternbook.app.comparing.contenders import contenders_for
-from patternbook.app.comparing.judge import options_for_judge
+from patternbook.app.comparing.servers import ModelFlags, models_for
+from patternbook.app.comparing.summary import summarise
 from patternbook.app.comparing.tables import as_text
 from patternbook.app.errors import WrongCall
 from patternbook.app.options import Options
 from tests import comparisons as made_up
-from tests.server import call, reply
+from tests.server import call, error, reply
 
 CASES = [Case(f"c{n}", f"Double {n}", (str(2 * n),)) for n in range(8)]
 YES = reply('{"reason": "", "verdict": "right"}')
 
 
-def compared(server, out=None, name="single-call", cases=CASES, tools=(), **changes):
+def compared(server, out=None, name="single-call", cases=CASES, tools=(), judge_at=None, **changes):
     """Each call costs 10 cents."""
-    options = Options(base_url=f"{server.address}/v1", price="1000,0", tools=tools)
-    contenders = contenders_for([name], ["openai:scripted"], [], options)
-    rules = dict.fromkeys(["max_total_cost", "judge_model", "judge_base_url"])
-    rules |= {"score": "judge", "repeats": 1, "concurrency": 1, "retry_failed": False}
-    comparison = Comparison(contenders, cases, cases, Rules(**rules | changes), out)
+    rules = {"score": "judge", "repeats": 1, "concurrency": 1, "retry_failed": False}
+    rules |= {"max_total_cost": None} | changes
+    flags = ModelFlags(
+        ["openai:scripted"], [f"{server.address}/v1"], price=["1000,0"], judge_base_url=judge_at
+    )
+    models, judge = models_for(flags, has_judge=rules["score"] == "judge")
+    contenders = contenders_for([name], models, [], Options(tools=tools))
+    comparison = Comparison(contenders, cases, cases, Rules(**rules, judge=judge), out)
     comparison.run()
     return comparison.lines
 
@@ -52,19 +56,61 @@ def test_a_run_that_was_cut_short_is_not_paid_for_again_and_again(server, out):
 
 def test_another_judges_server_is_another_setting(server, out):
     server.play(YES)
-    compared(server, out, cases=CASES[:1], judge_base_url=f"{server.address}/a")
+    compared(server, out, cases=CASES[:1], judge_at=f"{server.address}/a")
     with pytest.raises(WrongCall, match="judge-base-url"):
-        compared(server, out, cases=CASES[:1], judge_base_url=f"{server.address}/b")
+        compared(server, out, cases=CASES[:1], judge_at=f"{server.address}/b")
 
 
-def test_the_judge_takes_the_flags_of_a_row_on_its_provider():
-    hosted = Options("openai:a", "http://127.0.0.1:1", ("api_key=k",), "1,2")
-    rows = [Options("embedded"), hosted]
-    assert options_for_judge(rows, None, None) == rows[0]
-    assert options_for_judge(rows, "openai:b", None).base_url == hosted.base_url
-    assert options_for_judge(rows, "anthropic:c", None) == Options("anthropic:c")
-    elsewhere = Options("openai:b", "http://127.0.0.1:2", price="1,2")
-    assert options_for_judge(rows, "openai:b", elsewhere.base_url) == elsewhere
+def test_what_the_judge_can_not_tell_or_read_whole_is_not_scored(server):
+    def answer(request):
+        text = request["messages"][-1]["content"]
+        if "Answer to mark" not in text:
+            return reply("It depends." if text == "Double 0" else "So. " * 30_000)
+        return reply('{"reason": "Vague.", "verdict": "unclear"}') if "depends" in text else YES
+
+    server.play(answer)
+    vague, long = compared(server, cases=CASES[:2])
+    assert (vague["score"], vague["score_error"]) == (None, "The judge can't tell. Vague.")
+    assert long["score"] is None and "too long" in long["score_error"]
+
+
+def test_a_failed_scoring_is_tried_again_on_the_answer_that_was_paid_for(server, out):
+    def answer(request):
+        text = request["messages"][-1]["content"]
+        return reply("Nought.") if text == "Double 0" else error(401) if "Nought" in text else YES
+
+    server.play(answer)
+    assert compared(server, out, cases=CASES[:1])[0]["score"] is None
+    server.play(YES)
+    (line,) = compared(server, out, cases=CASES[:1], retry_failed=True)
+    assert (line["answer"], line["score"], line["score_error"]) == ("Nought.", 1, None)
+    assert len(server.requests) == 1
+
+
+def test_runs_that_were_not_scored_neither_flatter_a_row_nor_decide_the_verdict():
+    rows = contenders_for(["single-call", "routing"], [Options("openai:a")], [], Options())
+    lines = [made_up.result(row="single-call", id=str(n)) for n in range(10)]
+    doubt = {"score": None, "score_error": "It is hedged."}
+    lines += [made_up.result(row="routing", id=str(n), **doubt if n else {}) for n in range(10)]
+    figures = summarise(rows, lines, [])
+    assert [(row["accuracy"], row["not_scored"]) for row in figures["rows"]] == [(1, 0), (0.1, 9)]
+    assert figures["best"] is None and "could close the gap" in figures["verdict"]
+    assert "9 of 20 runs" in figures["verdict"]
+    assert "NOT SCORED" in as_text(made_up.summary(**figures), lines)
+    wrong = [line | {"score": line["score"] or 0, "score_error": None} for line in lines]
+    assert summarise(rows, wrong, [])["best"] == "single-call"
+
+
+@pytest.mark.parametrize(("cost", "shown"), [(None, "unknown"), (2e-7, "$0.00000020"), (0, "$0")])
+def test_the_table_shows_no_cost_as_nothing_unless_it_is(cost, shown):
+    assert shown in as_text(made_up.summary(made_up.row(cost=cost)), []).split()
+
+
+def test_a_file_of_the_users_in_the_folder_is_not_overwritten(server, out):
+    out.mkdir()
+    (out / "results.csv").write_text("mine")
+    with pytest.raises(WrongCall, match="not from compare"):
+        compared(server, out, score="number")
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,17 @@ def test_the_table_has_each_figure_of_a_row(report):
     page = report(summary(row(provider_failures=2, evidence_recall=0.5)))
     assert texts(page, ".verdict") == ["No clear difference."]
     assert "|".join(texts(page, "#rows td")) == (
-        "40|75.0%|60% to 86%|50%|95%|2.5|1.5|1,234|$0.0021|12|3.0|9.0|2"
+        "40|75.0%|60% to 86%|0|50%|95%|2.5|1.5|1,234|$0.0021|12|3.0|9.0|2"
     )
     assert len(page.select("#rows thead th")) == len(page.select("#rows td")) + 1
+
+
+def test_the_report_and_the_csv_count_what_was_not_scored(report, sheet):
+    runs = [result(score=None, score_error="It is hedged."), result(id="q2")]
+    page = report(summary(row(not_scored=1)), runs)
+    assert texts(page, "#rows td.middling") == ["1"] and "Not scored (1)" in page.text
+    assert "It is hedged." in page.select_one("tr.unscored").text
+    assert [(line["score"], line["not_scored"]) for line in sheet(*runs)] == [("", 1), (1, 0)]
 
 
 def test_an_unfinished_comparison_says_what_is_missing(report):

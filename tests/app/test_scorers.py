@@ -1,13 +1,14 @@
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
+from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from patternbook.app.comparing.cases import Case
 from patternbook.app.comparing.scorers import (
-    ScoringFailed,
+    NotScored,
     evidence_recall,
     label_in,
     label_instruction,
@@ -15,7 +16,6 @@ from patternbook.app.comparing.scorers import (
     scorer_for,
 )
 from patternbook.app.comparing.scoring import sandbox
-from patternbook.app.comparing.scoring.numbers import final_number
 from patternbook.app.errors import WrongCall
 
 
@@ -56,15 +56,21 @@ def score(kind, answer, *expected, task="q", **fields):
         ("f1", "the red moon of Zorb", "red moon", 2 / 3),
         ("f1", "", "moon", 0),
         ("number", "It is 7 [rules.pdf, page 4].", "7", 1),
-        ("number", "7 or perhaps 8", "7", 0),
         ("number", "0.3333", "1/3", 1),
         ("number", "22090604", "22090603", 0),
         ("number", r"So \[ 3 + 4 = 7 \]", "3 + 4 is 7\n#### 7", 1),
-        ("number", "none", "0", 0),
     ],
 )
 def test_known_scores(kind, answer, expected, points):
     assert score(kind, answer, expected) == pytest.approx(points)
+
+
+@given(
+    st.lists(st.sampled_from([*"aB1 ,.?-[]<\n", "not ", " or ", "maybe", "no", "one"])).map("".join)
+)
+def test_the_expected_answer_itself_is_right(text):
+    assume(text.strip())
+    assert [score(kind, text, text) for kind in ("exact", "contains", "f1")] == [1, 1, 1]
 
 
 def test_the_best_acceptable_answer_counts():
@@ -88,16 +94,14 @@ def test_the_best_acceptable_answer_counts():
         ("1½ cups", "1.5"),
         ("a loss: -$5", "-5"),
         ("\u22125%", "-5"),
-        ("pages 3-5", "5"),
         ("Totals:\n- 5", "5"),
         ("12 m² of CO2", "12"),
         ("1.5 million", "1500000"),
-        ("1,2,3", "3"),
         ("1\u00a0250 in all", "1250"),
     ],
 )
 def test_the_final_number(answer, number):
-    assert final_number(answer) == Decimal(number)
+    assert score("number", answer, number) == 1
 
 
 @given(
@@ -105,15 +109,21 @@ def test_the_final_number(answer, number):
     st.sampled_from(["Of 3 it is {}.", "Answer: {:,} in 2 days", "2 + 2 = {:,}", "#### {}"]),
 )
 def test_a_written_number_is_read_back(number, sentence):
-    assert final_number(sentence.format(number)) == number
+    assert score("number", sentence.format(number), str(number)) == 1
 
 
-@given(st.lists(st.sampled_from([*"019-.,/= e$½٣", "answer:", r"\boxed"])).map("".join))
+@given(
+    st.lists(
+        st.sampled_from([*"019-.,/= e$½٣^{}[]π√\n", "answer:", r"\boxed", r"\frac", "one", "not "])
+    ).map("".join)
+)
 def test_no_answer_breaks_a_scorer(answer):
-    assert all(0 <= score(kind, answer, "1") <= 1 for kind in ("number", "f1", "label"))
+    for kind in ("number", "f1", "label", "exact", "contains"):
+        with suppress(NotScored):
+            assert 0 <= score(kind, answer, "1") <= 1
 
 
-@pytest.mark.parametrize("expected", ["seven", "1,5", "0,125", "1.234,5", "3 or 4", "3-5", "5k"])
+@pytest.mark.parametrize("expected", ["many", "1,5", "0,125", "1.234,5", "3 or 4", "3-5", "5k"])
 def test_an_unclear_number_is_refused(expected):
     with pytest.raises(WrongCall, match="case 'c1'"):
         score("number", "1", expected)
@@ -163,6 +173,7 @@ def passes(answer, task=STUB, tests=CHECK, entry_point="grow"):
     "answer",
     [
         RIGHT,
+        "T = []\ndef fill():\n    T.append(3)\nfill()\ndef grow(n):\n    return T[0]",
         f"from __future__ import annotations\n{RIGHT}",
         f"Here it is:\n{RIGHT}That's all.",
         f"```python\n{RIGHT}```\nUse:\n```python\nassert grow(1) == 9\n```\n```\n>>> 3\n```",
@@ -185,8 +196,14 @@ def test_right_code_passes(answer):
         "return n",
         "def grow(n):\n    return 0\ndef check(candidate):\n    pass",
         "def grow(n):\n    raise SystemExit\nraise SystemExit",
-        "import time\ndef grow(n):\n    time.sleep(60)\n    return 3",
-        "def grow(n):\n    return len('x' * 10**10) and 3",
+        "import heapq\ndef grow(n):\n    return 0",
+        "def grow(n):\n    return undefined(n)",
+        "def grow(n):\n    return n + 'a'",
+        "def grow(n):\n    return [n].first()",
+        "def grow(n):\n    return [][0]",
+        "def grow():\n    return 3",
+        "def grow(n):\n    return grow(n)",
+        "def grow(n):\n    try:\n        return int('x')\n    except:\n        return 0",
     ],
 )
 def test_wrong_code_fails(answer):
@@ -195,7 +212,38 @@ def test_wrong_code_fails(answer):
 
 def test_endless_code_is_stopped(monkeypatch):
     monkeypatch.setitem(sandbox.LIMITS, "max_feed_duration_secs", 0.05)
-    assert passes("while True:\n    pass") == 0
+    with pytest.raises(NotScored, match="time limit"):
+        passes("while True:\n    pass")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "import heapq\nreturn heapq.nsmallest(1, [3, 4])[0]",
+        "return reduce(add, [1, 2])",
+        "def one():\n    yield 3\nreturn next(one())",
+        "return next(x for x in [3])",
+        "return 3 * any(1 / x for x in [1, 0])",
+        "return len(sorted('abc', key=str.lower))",
+        "return len('abc'.translate({}))",
+        "return len(bytearray(3))",
+        "try:\n    return len(bytearray(3))\nexcept Exception:\n    return None",
+        "return len('x' * 10**10) and 3",
+    ],
+)
+def test_right_code_that_the_sandbox_can_not_run_is_not_scored(body):
+    imports = "from functools import reduce\nfrom operator import add\n"
+    with pytest.raises(NotScored, match="sandbox"):
+        passes(f"```python\n{imports}def grow(n):\n{textwrap.indent(body, '    ')}\n```")
+
+
+def test_code_that_could_be_read_in_two_ways_is_not_scored():
+    right, wrong = f"```python\n{RIGHT}```\n", "```python\ndef grow(n):\n    return n\n```\n"
+    assert passes(f"{wrong}Mended:\n{right}") == 1
+    with pytest.raises(NotScored, match="several versions"):
+        passes(f"{right}A common slip:\n{wrong}")
+    with pytest.raises(NotScored, match="never names"):
+        passes("def up(n):\n    return 3", task="Round up, and add one.")
 
 
 @pytest.mark.parametrize("tests", [["assert f() == 1"], "def test_f():\n    assert f() == 1"])
@@ -205,7 +253,18 @@ def test_tests_need_no_entry_point_and_run_in_threads(tests):
         assert list(pool.map(lambda a: passes(a, "Write f.", tests, ""), answers)) == [0, 1, 0]
 
 
-@pytest.mark.parametrize("tests", ["", "assert (", CHECK, "def f(): pass", "import pytest\nf()"])
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "",
+        "assert (",
+        CHECK,
+        "def f(): pass",
+        "import pytest\nassert f()",
+        "grow(1) == 2",
+        "N = 1\nclass T:\n    def test_a(self):\n        assert grow(N)",
+    ],
+)
 def test_tests_that_would_prove_nothing_are_refused(tests):
     with pytest.raises(WrongCall, match="case 'c1'"):
         passes(RIGHT, tests=tests, entry_point="")
@@ -220,7 +279,7 @@ def test_the_users_own_function(tmp_path):
     )
     assert score(str(file), "7kg", "7", unit="kg") == 1
     for name, message in (("large", "returned 7"), ("broken", "KeyError")):
-        with pytest.raises(ScoringFailed, match=message):
+        with pytest.raises(NotScored, match=message):
             score(f"{file}:{name}", "a")
     for kind in (f"{file}:absent", f"{file}:short", "absent.py"):
         with pytest.raises(WrongCall):
@@ -256,7 +315,7 @@ def test_evidence_recall(evidence, recall):
         ("It takes 3 days to fill 24 sacks.", "3"),
         ("With 3 helpers, the result is 24.", "24"),
         ("3 times as many is 24", "24"),
-        ("They fill 8 of the 24 sacks.", "24"),
+        ("They fill 3 of the 24 sacks.", "3"),
     ],
 )
 def test_a_number_that_only_repeats_the_task_is_passed_over(answer, read_as):

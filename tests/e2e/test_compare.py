@@ -1,15 +1,20 @@
 """`compare`, through the command line, on a scripted server."""
 
 import csv
+import hashlib
 import json
+import os
 import shutil
 import threading
 import time
 
 import pytest
 
+from patternbook.app.comparing.contenders import contenders_for
+from patternbook.app.comparing.fingerprints import CODE, settings_of
+from patternbook.app.options import Options
 from tests.command import ROOT
-from tests.server import Response, call, error, reply
+from tests.server import Response, Server, call, error, reply
 
 QUICK_STARTS = True
 pytestmark = pytest.mark.slow
@@ -87,12 +92,182 @@ def test_other_settings_are_never_mixed_in(cli, server, tmp_path):
     assert results(tmp_path) == before
 
 
-def test_results_of_format_1_are_read(tmp_path):
-    from patternbook.app.comparing.journal import Journal
+def stored_in(folder, version, server):
+    """The fixture, as if it had been made on this server. Keys are made as they were then."""
+    shutil.copytree(ROOT / f"tests/fixtures/comparison-format-{version}", folder / "out")
+    about = json.loads((folder / "out/comparison.json").read_text())
+    (settings,) = about["settings"]
+    (line,) = results(folder)
+    case = {"id": "c1", "input": "Double 1", "expected": ["2"], "evidence": []}
+    case["fields"] = {"id": "c1", "input": "Double 1", "expected": 2}
 
-    shutil.copytree(ROOT / "tests/fixtures/comparison-format-1", tmp_path / "out")
-    (line,) = Journal(tmp_path / "out").lines.values()
-    assert (line["id"], line["answer"], line["score"]) == ("c1", "It is 2.", 1)
+    def key():
+        text = json.dumps([settings, case, 1], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    assert key() == line["key"]
+    settings |= {name: server.flags[-1] for name in settings if name.endswith(("url", "address"))}
+    if version == 1:
+        settings["the pattern's code"] = "of that release"
+    else:
+        code = settings_of(*contenders_for(["single-call"], [Options("a:b")], [], Options()))
+        settings[CODE] = code[CODE]
+    (folder / "out/comparison.json").write_text(json.dumps(about))
+    (folder / "out/results.jsonl").write_text(json.dumps(line | {"key": key()}) + "\n")
+    return results(folder)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_comparison_opens_whole_and_goes_on(cli, server, tmp_path, version):
+    before = stored_in(tmp_path, version, server.play(doubling))
+    rows = [{"id": f"c{n}", "input": f"Double {n}", "expected": 2 * n} for n in (1, 2)]
+    command = ("compare", "single-call", *tasks(tmp_path, *rows), *server.flags, "--out", "out")
+    for _ in range(2):
+        assert cli(*command, "--json").json["rows"][0]["n"] == 2
+        assert (results(tmp_path)[:1], len(server.requests)) == (before, 1)
+    assert cli(*command, "--fail-under", "1").returncode == 0
+    assert "It is 2." in (tmp_path / "out/earlier/1/results.jsonl").read_text()
+
+
+LAZY_TOOL = """
+def rate() -> str:
+    "The rate."
+    import rates
+    return rates.RATE + open("unit.txt").read()
+"""
+
+
+@pytest.mark.parametrize("done_before", ["1", "2"])
+@pytest.mark.parametrize(("file", "text"), [("rates.py", "RATE = 'ten'"), ("unit.txt", " yen")])
+def test_the_gate_judges_only_its_own_runs(cli, server, tmp_path, file, text, done_before):
+    def relay(request):
+        last = request["messages"][-1]
+        return reply(last["content"]) if last["role"] == "tool" else reply(None, call("rate", {}))
+
+    server.play(relay)
+    for name, content in {
+        "t.py": LAZY_TOOL,
+        "rates.py": "RATE = '7'",
+        "unit.txt": " euros",
+    }.items():
+        (tmp_path / name).write_text(content)
+    cases = tasks(tmp_path, *[{"input": "Rate?", "expected": "7 euros"}] * 2)
+    command = ("compare", "react-agent", *cases, *server.flags, "--tools", "t.py", "--out", "out")
+    assert cli(*command, "--fail-under", "0.5", "--limit", done_before).returncode == 0
+    before = (tmp_path / "out/results.jsonl").read_text()
+
+    (tmp_path / file).write_text(text)
+    done = cli(*command, "--fail-under", "0.5", "--json")
+    assert (done.returncode, done.json["rows"][0]["accuracy"]) == (1, 0)
+    assert (tmp_path / "out/earlier/1/results.jsonl").read_text() == before
+
+
+def test_another_address_in_the_environment_is_another_setting(cli, server, tmp_path):
+    server.play(error(401))
+    model = ("--model", "anthropic:claude-haiku-4-5", "--model-option", "api_key=k")
+    command = ("compare", "single-call", *doubles(tmp_path, 1), *model, "--out", "out")
+    cli(*command, ANTHROPIC_BASE_URL=f"{server.address}/a")
+    assert "address" in cli.refuses(*command, ANTHROPIC_BASE_URL=f"{server.address}/b")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it reads POSIX permissions")
+def test_only_the_owner_can_read_the_folder(cli, server, tmp_path):
+    def open_to_others():
+        return [p.name for p in tmp_path.glob("out/**/*") if p.stat().st_mode & 0o077]
+
+    server.play(doubling)
+    command = ("compare", "single-call", *doubles(tmp_path, 1), *server.flags, "--out", "out")
+    cli(*command)
+    assert not open_to_others() and not (tmp_path / "out").stat().st_mode & 0o077
+    for file in tmp_path.glob("out/[a-z]*"):
+        file.chmod(0o644)
+    cli(*command, "--fail-under", "0")
+    assert not open_to_others() and (tmp_path / "out/earlier/1/report.html").exists()
+
+
+def test_a_list_or_an_object_reaches_the_users_scorer_as_it_is(cli, server, tmp_path):
+    values = [[], [1, 1, "a"], ["a"], [[1], [2]], {}, {"a": [0]}, 0, False]
+    rows = [{"input": "Well?", "expected": value, "seen": value} for value in values]
+    rows[-2]["seen"], rows[-1]["seen"] = "0", "false"
+    (tmp_path / "s.py").write_text("def score(c, r):\n    return c['expected'] == c['seen']\n")
+    server.play(reply("Done."))
+    flags = (*tasks(tmp_path, *rows), *server.flags, "--score", "s.py", "--json")
+    assert cli("compare", "single-call", *flags).json["rows"][0]["accuracy"] == 1
+
+
+def test_a_run_that_was_not_scored_opens_no_gate(cli, server, tmp_path):
+    (tmp_path / "s.py").write_text("def score(c, r):\n    return c['id'] == 'c0' or None\n")
+    server.play(doubling)
+    flags = (*doubles(tmp_path, 2), *server.flags, "--score", "s.py", "--out", "out", "--json")
+    done = cli("compare", "single-call", *flags, "--fail-under", "0.6")
+    assert (done.returncode, done.json["not_scored"], done.json["rows"][0]["accuracy"]) == (
+        1,
+        1,
+        0.5,
+    )
+    assert {line["id"]: line["score"] for line in results(tmp_path)} == {"c0": 1, "c1": None}
+
+
+AGENT = """
+from langchain.agents import create_agent
+
+def look(key: str) -> str:
+    "Look it up."
+    return "It is 2."
+
+def build(model, checkpointer=None, **_):
+    return create_agent(model, [look], checkpointer=checkpointer)
+"""
+CRASHING = """
+from langgraph.graph import START, MessagesState, StateGraph
+
+def build(model, checkpointer=None, **_):
+    graph = StateGraph(MessagesState).add_node("ask", lambda s: model.invoke(s["messages"]).nothing)
+    return graph.add_edge(START, "ask").compile(checkpointer)
+"""
+
+
+def own_pattern(folder, code):
+    (home := folder / "patterns/mine").mkdir(parents=True)
+    (home / "pattern.toml").write_text('summary = "Mine."\nkind = "agent"\n')
+    (home / "__init__.py").touch()
+    (home / "run.py").write_text(code)
+    return {"PATTERNBOOK_PATH": str(home.parent)}
+
+
+def test_the_graph_of_create_agent_is_scored_on_its_last_message(cli, server, tmp_path):
+    server.play(reply("I'll look up 1.", call("look", {"key": "1"})), reply("It is 2."))
+    cases = tasks(tmp_path, {"input": "Double 1", "expected": 2})
+    flags = (*cases, *server.flags, "--price", "1,1", "--json")
+    (row,) = cli("compare", "mine", *flags, **own_pattern(tmp_path, AGENT)).json["rows"]
+    assert (row["accuracy"], row["cost"]) == (1, None)
+    assert (row["model_calls"], row["tool_calls"], row["tokens"]) == (2, 1, 220)
+
+
+@pytest.mark.parametrize("code", [AGENT, CRASHING], ids=["unmetered", "crashed"])
+def test_an_unknown_cost_is_not_taken_for_nothing(cli, server, tmp_path, code):
+    server.play(doubling)
+    flags = (*doubles(tmp_path, 3), *server.flags, "--price", "1,1", "--max-total-cost", "5")
+    done = cli("compare", "mine", *flags, "--out", "out", **own_pattern(tmp_path, code))
+    assert (done.returncode, len(server.requests)) == (3, 1) and "unknown" in done.stdout
+    assert [line["usage"]["cost"] for line in results(tmp_path)] == [None]
+    assert json.loads((tmp_path / "out/comparison.json").read_text())["account"]["spent"] is None
+
+
+def test_each_server_gets_only_its_own_key(cli, server, tmp_path):
+    def keys(one):
+        return {headers["Authorization"] for headers in one.headers}
+
+    with Server() as own, Server() as judge:
+        server.play(doubling), own.play(doubling)
+        judge.play(reply('{"reason": "", "verdict": "right"}'))
+        flags = ["--model=openai:a", "--model=openai:b", f"--base-url=openai:b={own.address}"]
+        flags += ["--score=judge", f"--judge-base-url={judge.address}"]
+        flags += ["--model-option=judge=api_key=sk-judge"]
+        shell = {"OPENAI_API_KEY": "sk-shell", "OPENAI_BASE_URL": server.address}
+        assert cli("compare", "single-call", *doubles(tmp_path, 1), *flags, **shell).returncode == 0
+    seen = [keys(server), keys(own), keys(judge)]
+    assert seen == [{"Bearer sk-shell"}, {"Bearer none"}, {"Bearer sk-judge"}]
 
 
 def test_the_providers_failures_count_and_can_be_run_again(cli, server, tmp_path):

@@ -15,6 +15,7 @@ from ..options import Options, pairs_of
 from ..user_files import existing, load_environment
 
 SCORES = "exact, contains, number, f1, label, tests, judge, or FILE.py. [default: contains]"
+GATE = "Exit 1 if a row scores less. Every run is made anew."
 
 
 @click.command()
@@ -36,8 +37,10 @@ SCORES = "exact, contains, number, f1, label, tests, judge, or FILE.py. [default
 )
 @click.option("--max-total-cost", metavar="DOLLARS", type=float, help="Cost of all the runs.")
 @click.option("--out", metavar="DIR", help="Keep the results and a report here, and go on there.")
-@click.option("--retry-failed", is_flag=True, help="Run again where the provider failed.")
-@click.option("--fail-under", metavar="SHARE", type=float, help="Exit 1 if a row scores less.")
+@click.option(
+    "--retry-failed", is_flag=True, help="Redo the provider's failures and failed scoring."
+)
+@click.option("--fail-under", metavar="SHARE", type=float, help=GATE)
 @flags.of_a_comparison
 @flags.as_json
 def compare(
@@ -49,13 +52,14 @@ def compare(
     seed: int,
     out: str | None,
     fail_under: float | None,
-    model: Sequence[str],
     prompt: Sequence[str],
     as_json: bool,
     **given: Any,
 ) -> int:
     """Run patterns over a file of cases, and say which is best. Each --model and each --prompt
-    adds rows. `--set PATTERN.KEY=VALUE` gives a setting to one pattern."""
+    adds rows. `--set PATTERN.KEY=VALUE` gives a setting to one pattern. To give a --base-url,
+    --model-option or --price to one model, start it with `MODEL=` or `judge=`, as in
+    `--price openai:my-model=0.5,2`."""
     terminal.reserve_output()
     load_environment(Path(".env"))
     from ..comparing.cases import read_cases, sample
@@ -67,19 +71,24 @@ def compare(
 
     from ..comparing.comparison import Comparison, Rules
     from ..comparing.contenders import contenders_for
+    from ..comparing.servers import ModelFlags, models_for
     from ..comparing.tables import as_text
     from ..runner import hold_back_warnings
 
     warnings = hold_back_warnings()
+    of_models = ModelFlags(**{field.name: given.pop(field.name) for field in fields(ModelFlags)})
+    models, judge = models_for(of_models, has_judge=given["score"] == "judge")
+    given |= {"judge": judge, "is_gated": fail_under is not None}
     rules = Rules(**{field.name: given.pop(field.name) for field in fields(Rules)})
-    contenders = contenders_for(names, model, prompt, Options(**given))
+    contenders = contenders_for(names, models, prompt, Options(**given))
     folder = None if out is None else Path(out).expanduser()
     try:
         comparison = Comparison(contenders, cases, sample(cases, limit, seed), rules, folder)
-        models = ", ".join(dict.fromkeys(str(one.options.model) for one in contenders))
-        terminal.note("\n".join([*dict.fromkeys(warnings), f"Model: {models}"]))
+        in_use = ", ".join(str(one.model) for one in models)
+        terminal.note("\n".join([*dict.fromkeys(warnings), f"Model: {in_use}"]))
         if folder:
-            terminal.interrupt_note = "Interrupted. The same command goes on from here."
+            without = " without --fail-under" * rules.is_gated
+            terminal.interrupt_note = f"Interrupted. The same command{without} goes on from here."
         comparison.run()
         summary, lines = comparison.summary(file.name), comparison.lines
         terminal.say(json.dumps(summary) if as_json else as_text(summary, lines))
@@ -88,6 +97,11 @@ def compare(
     except OSError as error:
         raise click.ClickException(f"{error.filename or 'A file'}: {error.strerror}.") from None
     return _exit_code(summary, lines, fail_under)
+
+
+# `run` takes each of these once, for its one model.
+for parameter in compare.params:
+    parameter.multiple |= parameter.name in ("base_url", "price")
 
 
 def _score_kind(kind: str | None, has_expected: bool) -> str | None:
@@ -110,12 +124,13 @@ def _check(given: Mapping[str, Any], fail_under: float | None, out: str | None) 
 
 
 def _write_reports(folder: Path, summary: dict[str, Any], lines: list[dict[str, Any]]) -> None:
+    from ..comparing.journal import REPORT, SHEET
     from ..comparing.report import write_report
     from ..comparing.spreadsheet import write_csv
 
-    write_report(folder / "report.html", summary, lines)
-    write_csv(folder / "results.csv", lines)
-    terminal.note(f"Report: {folder / 'report.html'}")
+    write_report(folder / REPORT, summary, lines)
+    write_csv(folder / SHEET, lines)
+    terminal.note(f"Report: {folder / REPORT}")
 
 
 def _exit_code(summary: dict[str, Any], lines: list[dict[str, Any]], mark: float | None) -> int:
@@ -129,9 +144,10 @@ def _exit_code(summary: dict[str, Any], lines: list[dict[str, Any]], mark: float
     if failed:
         terminal.note(f"The first failure: {failed[0]['detail']}")
     if errors := [line["score_error"] for line in lines if line["score_error"]]:
-        terminal.note(f"Scoring failed in {len(errors)} runs, which count as wrong: {errors[0]}")
+        terminal.note(f"The first run that was not scored: {errors[0]}")
     if summary["missing"]:
-        terminal.note(f"--max-total-cost was reached, with {summary['missing']} runs to go.")
+        why = "was reached" if summary["is_cost_known"] else "can't be kept, as a cost is unknown"
+        terminal.note(f"--max-total-cost {why}, with {summary['missing']} runs to go.")
         return 3
     under = [row["name"] for row in rows if mark is not None and row["accuracy"] < mark - 1e-9]
     if under:

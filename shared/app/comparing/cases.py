@@ -66,7 +66,7 @@ def _case(path: Path, row: Row, names: Mapping[str, str], number: int) -> Case:
     return Case(
         id=as_text(roles.get("id")).strip() or str(number),
         input=text,
-        expected=_texts(listed(roles.get("expected")) if row.is_text else roles.get("expected")),
+        expected=_answers(listed(roles.get("expected")) if row.is_text else roles.get("expected")),
         evidence=_evidence(roles.get("evidence")),
         fields=fields | roles,
     )
@@ -81,6 +81,11 @@ def listed(value: Any) -> Any:
     except (ValueError, RecursionError):
         return value
     return items if items and all(isinstance(item, str) for item in items) else value
+
+
+def _answers(value: Any) -> tuple[str, ...]:
+    """A list that offers no answer, such as `[]`, is the answer."""
+    return _texts(value) or ((as_text(value),) if isinstance(value, list) else ())
 
 
 def _evidence(value: Any) -> tuple[str, ...]:

@@ -20,10 +20,11 @@ from . import fingerprints, trials
 from .cases import Case
 from .contenders import Contender
 from .journal import Journal, Line
-from .judge import Judge, options_for_judge
+from .judge import Judge
 from .marking import Marker
 from .purse import Purse, Spent
-from .scorers import Scorer, ScoringFailed, labels_of, scorer_for
+from .scorers import NotScored, Scorer, labels_of, scorer_for
+from .servers import JUDGE
 from .summary import is_providers_failure, summarise
 from .trials import Entrant
 
@@ -38,8 +39,8 @@ class Rules:
     concurrency: int | None
     max_total_cost: float | None
     retry_failed: bool
-    judge_model: str | None
-    judge_base_url: str | None
+    judge: Options | None = None
+    is_gated: bool = False  # by --fail-under
 
 
 class Run(NamedTuple):
@@ -61,6 +62,7 @@ class Comparison:
         out: Path | None,
     ) -> None:
         self._contenders, self._cases, self._rules = contenders, cases, rules
+        self._kept = 0
         self._purse = Purse(rules.max_total_cost)
         scorer = _plain_scorer(rules.score, all_cases)
         self._labels = labels_of(all_cases) if rules.score == "label" else []
@@ -68,7 +70,12 @@ class Comparison:
         self._concurrency = rules.concurrency or (1 if self._has_local else HOSTED_CONCURRENCY)
         scratch = _scratch_folder()
         entrants = [Entrant(one, self._labels, scratch) for one in contenders]
-        settings = [fingerprints.settings_of(one) | self._scoring() for one in contenders]
+        for entrant in entrants:
+            entrant.load_model(self._concurrency, self._purse)
+        self._judge = self._new_judge(rules.judge) if rules.judge else None
+        self._marker = Marker(self._judge or scorer, self._labels, self._sources())
+        self._journal = Journal(out)
+        settings = [self._settings(one) for one in contenders]
         # Case by case, so that an unfinished comparison still has pairs.
         self._runs = [
             Run(fingerprints.key_of(own, case, repeat), entrant, case, repeat)
@@ -76,12 +83,10 @@ class Comparison:
             for repeat in range(1, rules.repeats + 1)
             for entrant, own in zip(entrants, settings, strict=True)
         ]
-        for entrant in entrants:
-            entrant.load_model(self._concurrency, self._purse)
-        self._judge = self._new_judge() if rules.score == "judge" else None
-        self._marker = Marker(self._judge or scorer, self._labels, self._sources())
-        self._journal = Journal(out)
-        self._journal.adopt([run.key for run in self._runs], settings)
+        self._journal.check([run.key for run in self._runs], settings)
+        if rules.is_gated:
+            self._start_afresh()
+        self._journal.adopt(settings)
 
     @property
     def lines(self) -> list[Line]:
@@ -92,14 +97,16 @@ class Comparison:
         journal = self._journal
         journal.lines = {line["key"]: line for line in self.lines}
         journal.rewrite()
-        costs = [line["usage"]["cost"] or 0 for line in self.lines]
+        costs = [line["usage"]["cost"] for line in self.lines]
         self._purse.count_earlier(costs, journal.about.get("account", {}))
         if self._judge and "judge" not in journal.about:
             self._examine(self._judge)
         due = [run for run in self._runs if self._is_due(run)]
         if self._has_local:  # row by row, or the model would read each row's prompt for every case
             due.sort(key=lambda run: self._contenders.index(run.entrant.contender))
-        terminal.note(f"Runs to make: {len(due):,} of {len(self._runs):,}.")
+        self._kept = len(self._runs) - len(due)
+        others = " The others are from an earlier start, as they were then." * bool(self._kept)
+        terminal.note(f"Runs to make: {len(due):,} of {len(self._runs):,}.{others}")
         with progress_bar("Comparing") as progress, ThreadPoolExecutor(self._concurrency) as pool:
             progress(0, len(due))
             try:
@@ -121,8 +128,23 @@ class Comparison:
             "cases": len(self._cases),
             "repeats": self._rules.repeats,
             "missing": len(self._runs) - len(lines),
+            "not_scored": sum(row["not_scored"] for row in figures["rows"]),
+            "from_earlier_starts": self._kept,
+            "is_cost_known": self._purse.is_known,
             "judge": judge,
         }
+
+    def _settings(self, contender: Contender) -> fingerprints.Settings:
+        settings = fingerprints.settings_of(contender) | self._scoring()
+        return fingerprints.as_stored(settings, contender, self._journal.about)
+
+    def _start_afresh(self) -> None:
+        """Anything may have changed since an earlier start, so a gate judges only its own runs."""
+        is_finished = len(self._journal.lines) == len(self._runs)
+        if place := self._journal.set_aside():
+            terminal.note(f"--fail-under makes every run anew. The earlier results are in {place}.")
+        if is_finished:  # or else its spending still counts towards --max-total-cost
+            self._journal.about.pop("account", None)
 
     def _is_due(self, run: Run) -> bool:
         if not (line := self._journal.lines.get(run.key)):
@@ -131,8 +153,13 @@ class Comparison:
 
     def _make(self, run: Run) -> None:
         with suppress(Spent), self._purse.one_run():
-            trial = run.entrant.run(run.case.input, self._purse)
-            self._journal.add(self._marker.line(run.entrant, run.case, trial) | _place(run))
+            stored = self._journal.lines.get(run.key)
+            if stored and stored["score_error"]:  # the answer is paid for, and stands
+                line = self._marker.marked(run.entrant, run.case, stored)
+            else:
+                trial = run.entrant.run(run.case.input, self._purse)
+                line = self._marker.line(run.entrant, run.case, trial)
+            self._journal.add(line | _place(run))
 
     def _examine(self, judge: Judge) -> None:
         terminal.note("Trying the judge on answers that are known to be right or wrong.")
@@ -141,30 +168,27 @@ class Comparison:
                 self._journal.remember(judge=judge.sit_exam(self._cases))
         except Spent:
             raise click.ClickException("--max-total-cost is too low for the exam.") from None
-        except ScoringFailed as error:
+        except NotScored as error:
             raise click.ClickException(str(error)) from None
         finally:
             self._journal.remember(account=self._purse.account())
 
-    def _judges_options(self) -> Options:
-        rows = [one.options for one in self._contenders]
-        return options_for_judge(rows, self._rules.judge_model, self._rules.judge_base_url)
-
-    def _new_judge(self) -> Judge:
-        options = self._judges_options()
+    def _new_judge(self, options: Options) -> Judge:
         model = trials.model_for(options, self._concurrency)
-        self._purse.check_price(model)
+        self._purse.check_price(model, JUDGE)
         return Judge(model, str(options.model), self._purse)
 
     def _scoring(self) -> dict[str, Any]:
         kind = self._rules.score or ""
         files = [Path(kind), Path(kind.rpartition(":")[0])] if ".py" in kind.lower() else []
-        address = self._rules.judge_base_url
-        return ({"judge_base_url": without_credentials(address)} if address else {}) | {
+        judge = self._rules.judge
+        address = judge and judge.base_url
+        is_apart = address not in (None, *(one.options.base_url for one in self._contenders))
+        return ({"judge_base_url": without_credentials(str(address))} if is_apart else {}) | {
             "score": kind,
             "the scoring function": fingerprints.digest_of_files(files),
             "the labels": self._labels,
-            "judge_model": self._judges_options().model if kind == "judge" else None,
+            "judge_model": judge and judge.model,
         }
 
     def _sources(self) -> set[str]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from ...kit.models.choosing import is_local
-from .. import catalogue, wiring
+from .. import catalogue
 from ..catalogue import Pattern, hyphenated
 from ..errors import WrongCall, unknown
 from ..options import GOES_WITH, OPTIONAL, Options
 
+OF_A_MODEL = ("model", "base_url", "model_option", "price", "tool_calling")
 NAMED_PROMPT = 30  # characters of a prompt that go into a row's name
 
 
@@ -23,21 +23,18 @@ class Contender:
 
 
 def contenders_for(
-    names: Sequence[str], models: Sequence[str], prompts: Sequence[str], options: Options
+    names: Sequence[str], models: Sequence[Options], prompts: Sequence[str], options: Options
 ) -> list[Contender]:
+    """Each of `models` says how to reach one model, and `options` holds all the other flags."""
     patterns = list({one.name: one for one in map(catalogue.find, names)}.values())
-    asked: list[str | None] = [*models] or [None]
-    chosen = [*dict.fromkeys(wiring.chosen_model(replace(options, model=m)).name for m in asked)]
     prompts = list(dict.fromkeys(prompts))
     _refuse_what_none_takes(patterns, replace(options, prompt=prompts[0] if prompts else None))
-    has_a_server = not all(map(is_local, chosen))
     contenders = []
-    for pattern, model in product(patterns, chosen):
-        own = _own_options(pattern, replace(options, model=model))
-        if is_local(model) and has_a_server:  # these were meant for the other model
-            own = replace(own, base_url=None, price=None)
+    for pattern, model in product(patterns, models):
+        of_the_model = {flag: getattr(model, flag) for flag in OF_A_MODEL}
+        own = _own_options(pattern, replace(options, **of_the_model))
         for prompt in _own_prompts(pattern, prompts, patterns):
-            parts = [pattern.name, *([model] if chosen[1:] else [])]
+            parts = [pattern.name, *([str(model.model)] if models[1:] else [])]
             parts += [_prompt_name(prompt, prompts)] if prompt and prompts[1:] else []
             checked = replace(own, prompt=prompt).checked(pattern)
             contenders.append(Contender(" / ".join(parts), pattern, checked, prompt))

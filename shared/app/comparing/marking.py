@@ -6,10 +6,11 @@ from typing import Any
 
 from ..diagnosis import diagnose
 from .cases import Case
-from .scorers import Scorer, ScoringFailed, evidence_recall, label_in
+from .scorers import NotScored, Scorer, evidence_recall, label_in
 from .trials import Entrant, Trial
 
 Line = dict[str, Any]
+RESULT = ("answer", "status", "reason", "detail")
 RIGHT = 0.5  # from this score on, diagnosis takes an answer for right
 
 
@@ -21,17 +22,7 @@ class Marker:
 
     def line(self, entrant: Entrant, case: Case, trial: Trial) -> Line:
         ending, contender = trial.ending, entrant.contender
-        own = {name: ending.outputs.get(name) for name in contender.pattern.outputs}
-        result = {name: getattr(ending, name) for name in ("answer", "status", "reason", "detail")}
-        marks = self._marks(case, own | result | {"answer": _answer_to_score(trial)})
         recall, complete_at = self._recall(case, trial)
-        findings = diagnose(
-            trial.events,
-            tools=entrant.tools,
-            is_wrong=None if marks["score"] is None else marks["score"] < RIGHT,
-            evidence_recall=recall,
-            evidence_complete_at=complete_at,
-        )
         line = {
             "pattern": contender.pattern.name,
             "id": case.id,
@@ -39,27 +30,48 @@ class Marker:
             "prompt": contender.prompt,
             "input": case.input,
             "expected": list(case.expected),
-            **result,
+            **{name: getattr(ending, name) for name in RESULT},
+            "is_an_answer": _is_an_answer(trial),
             "usage": ending.usage,
-            **marks,
+            "score": None,
+            "score_error": None,
+            **({"label": None} if self.labels else {}),
             "evidence_recall": recall,
-            "findings": list(map(asdict, findings)),
+            "evidence_round": complete_at,
+            "findings": [],
             "trace": trial.events,
         }
-        if not self.labels:
-            del line["label"]
-        return line | {f"own_{name}" if name in line else name: own[name] for name in own}
+        for name in contender.pattern.outputs:
+            line[f"own_{name}" if name in line else name] = ending.outputs.get(name)
+        return self.marked(entrant, case, line)
+
+    def marked(self, entrant: Entrant, case: Case, line: Line) -> Line:
+        """The line with its score and findings. It needs nothing of the run but that line."""
+        outputs = entrant.contender.pattern.outputs
+        result = {name: line.get(f"own_{name}", line.get(name)) for name in outputs}
+        result |= {name: line[name] for name in RESULT}
+        if not line.get("is_an_answer", line["status"] == "answered"):
+            result["answer"] = ""
+        marks = self._marks(case, result)
+        findings = diagnose(
+            line["trace"],
+            tools=entrant.tools,
+            is_wrong=None if marks["score"] is None else marks["score"] < RIGHT,
+            evidence_recall=line["evidence_recall"],
+            evidence_complete_at=line.get("evidence_round"),
+        )
+        return line | marks | {"findings": list(map(asdict, findings))}
 
     def _marks(self, case: Case, result: Mapping[str, Any]) -> Line:
-        marks: Line = {"score": 0.0 if self.scorer else None, "score_error": None, "label": None}
+        marks: Line = {"score": 0.0 if self.scorer else None, "score_error": None}
         if not self.scorer or result["status"] in ("failed", "paused"):
             return marks
         if self.labels:
             marks["label"] = label_in(result, self.labels)
         try:
             return marks | {"score": self.scorer(case, result)}
-        except ScoringFailed as error:
-            return marks | {"score_error": str(error)}
+        except NotScored as doubt:
+            return marks | {"score": None, "score_error": str(doubt)}
 
     def _recall(self, case: Case, trial: Trial) -> tuple[float | None, int | None]:
         """The share of the evidence that was retrieved, and the round that completed it."""
@@ -74,10 +86,10 @@ class Marker:
         return recall, next(round_ for round_ in rounds if after(round_) == 1)
 
 
-def _answer_to_score(trial: Trial) -> str:
+def _is_an_answer(trial: Trial) -> bool:
     """A stopped run may hand back raw observations. They can hold the answer, but aren't one."""
     answer = trial.ending.answer
     is_written = any(
         answer in reply or answer.startswith(reply) for reply in trial.replies if reply
     )
-    return answer if trial.ending.status == "answered" or is_written else ""
+    return trial.ending.status == "answered" or is_written

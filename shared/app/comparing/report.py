@@ -1,6 +1,5 @@
 """A comparison as one HTML file, which runs no script and makes no request."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,9 @@ from ...kit.core.text import clip
 from ..rounds import Event, in_words
 from ..terminal import safe
 from ..trace import LONGEST_TEXT, spending, totals
+from . import private
 from .plot import plot_of
+from .tables import dollars
 
 Result = Mapping[str, Any]
 
@@ -30,6 +31,7 @@ class Case:
         scores = {run["score"] for run in runs} - {None}
         holds = {
             "missed": any(score < 1 for score in scores),
+            "unscored": any(run["score_error"] for run in runs),
             "split": len(scores) > 1,
             "unfinished": any(run["status"] != "answered" for run in runs),
             "diagnosed": any(run["findings"] for run in runs),
@@ -47,7 +49,7 @@ def write_report(file: Path, summary: Mapping[str, Any], results: Sequence[Resul
         faults=sorted({fault for row in rows for fault in row["findings"] or {}}),
         cases=_cases([row["name"] for row in rows], results),
     )
-    file.write_text(safe(html), encoding="utf-8", errors="replace")
+    private.replace(file, safe(html))
 
 
 def _templates() -> jinja2.Environment:
@@ -60,7 +62,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.filters.update(
         clip=clip,
-        dollars=_dollars,
+        dollars=dollars,
         figure=_figure,
         labels=_labels,
         preview=_preview,
@@ -110,10 +112,3 @@ def _preview(answer: str) -> str:
 
 def _figure(value: float | None, form: str) -> str:
     return "\N{EN DASH}" if value is None else format(value, form)
-
-
-def _dollars(value: float | None) -> str:
-    if not value:
-        return "unknown" if value is None else "$0"
-    places = max(2, 1 - math.floor(math.log10(abs(value))))  # two digits of even a tiny cost
-    return f"${value:,.{places}f}"

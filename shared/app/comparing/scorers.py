@@ -1,4 +1,7 @@
-"""What `--score` means. A scorer gives a run's result from 0 to 1, and is safe in threads."""
+"""What `--score` means. A scorer gives a run's result from 0 to 1, or raises `NotScored`.
+
+All are safe in threads.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -7,16 +10,20 @@ from typing import Any
 
 from ..errors import WrongCall
 from .cases import Case
-from .scoring import words
+from .scoring import texts
+from .scoring.amounts import same_number
+from .scoring.brackets import without_citations
+from .scoring.doubt import NotScored
 from .scoring.evidence import evidence_recall
-from .scoring.labels import label_in, label_instruction, label_key, labels_of
-from .scoring.numbers import final_number, is_close, only_number
-from .scoring.own import ScoringFailed, own_scorer
+from .scoring.labels import label_in, label_instruction, label_score, labels_of
+from .scoring.notation import in_plain_notation
+from .scoring.numbers import only_number
+from .scoring.own import own_scorer
 
 __all__ = [
     "KINDS",
+    "NotScored",
     "Scorer",
-    "ScoringFailed",
     "evidence_recall",
     "label_in",
     "label_instruction",
@@ -25,10 +32,10 @@ __all__ = [
 ]
 
 Scorer = Callable[[Case, Mapping[str, Any]], float]
-Match = Callable[[str, str], float]  # of an answer and one expected answer
+Match = Callable[[str, str, str], float]  # of an answer, one expected answer and the task
 
 KINDS = ("exact", "contains", "number", "f1", "label", "tests", "judge")
-TEXT_MATCHES: dict[str, Match] = {"exact": words.exact, "contains": words.contains, "f1": words.f1}
+TEXT_MATCHES: dict[str, Match] = {"exact": texts.exact, "contains": texts.contains, "f1": texts.f1}
 OWN_FUNCTION = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w+))?", re.IGNORECASE)
 
 
@@ -42,30 +49,41 @@ def scorer_for(kind: str, cases: Sequence[Case]) -> Scorer:
         raise WrongCall(f"Unknown --score '{kind}'. Choose {', '.join(KINDS)}, or FILE.py[:NAME].")
     _check_expected(kind, cases)
     if kind == "label":
-        return partial(_label_score, labels_of(cases))
+        return partial(label_score, labels_of(cases))
     if kind == "number":
         _check_numbers(cases)
-        return _number_score
+        return partial(_best_match, _same_number)
     return partial(_best_match, TEXT_MATCHES[kind])
 
 
 def _best_match(match: Match, case: Case, result: Mapping[str, Any]) -> float:
-    answer = _answer(result)
-    uncited = words.without_citations(answer)
-    return max(match(answer if "[" in one else uncited, one) for one in case.expected)
+    """A doubt about one acceptable answer stands, unless another is plainly given."""
+    best, doubts = 0.0, []
+    for expected in case.expected:
+        try:
+            best = max(best, _match(match, _answer(result), expected, case.input))
+        except NotScored as doubt:
+            doubts.append(doubt)
+    if doubts and best < 1:
+        raise doubts[0]
+    return best
 
 
-def _number_score(case: Case, result: Mapping[str, Any]) -> float:
-    def same_number(answer: str, expected: str) -> float:
-        given, wanted = final_number(answer, case.input), only_number(expected)
-        return float(given is not None and wanted is not None and is_close(given, wanted))
+def _match(match: Match, answer: str, expected: str, task: str) -> float:
+    def score(text: str) -> float:
+        return match(*map(in_plain_notation, (text, expected, task)))
 
-    return _best_match(same_number, case, result)
+    if re.search(r"(?<!\\)\[", expected):
+        return score(answer)
+    uncited, whole = without_citations(answer), without_citations(answer, keep_unclear=True)
+    if not (points := score(uncited)) and whole != uncited and score(whole):
+        raise NotScored("What is expected is only in square brackets, which may be a citation.")
+    return points
 
 
-def _label_score(labels: Sequence[str], case: Case, result: Mapping[str, Any]) -> float:
-    label = label_in(result, labels)
-    return float(label is not None and label_key(label) in map(label_key, case.expected))
+def _same_number(answer: str, expected: str, task: str) -> float:
+    wanted = only_number(expected)
+    return same_number(answer, wanted, task) if wanted else 0.0
 
 
 def _tests_scorer(cases: Sequence[Case]) -> Scorer:

@@ -1,6 +1,7 @@
 """A comparison's results as CSV, a line for each run."""
 
 import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from ...kit.core.history import to_json
 from ...kit.core.text import clip
 from ..terminal import safe
+from . import private
 
 FIRST = ("row", "pattern", "model", "prompt", "id", "repeat", "input", "expected", "answer")
 LONGEST_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into new lines
@@ -19,11 +21,12 @@ NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 def write_csv(file: Path, results: Sequence[Mapping[str, Any]]) -> None:
     lines = [_flattened(result) for result in results]
     columns = list(dict.fromkeys([*FIRST, *(name for line in lines for name in line)]))
+    out = io.StringIO(newline="")
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(line.get(name)) for name in columns] for line in lines)
     # Without the byte order mark, Excel would read the file in a local encoding.
-    with file.open("w", encoding="utf-8-sig", errors="replace", newline="") as out:
-        writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(line.get(name)) for name in columns] for line in lines)
+    private.replace(file, f"\ufeff{out.getvalue()}")
 
 
 def _flattened(result: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,6 +38,8 @@ def _flattened(result: Mapping[str, Any]) -> dict[str, Any]:
             line[name] = " | ".join(value)
         elif name == "findings":
             line[name] = ", ".join(one["fault"] + " (hint)" * (not one["certain"]) for one in value)
+        elif name == "score_error":
+            line |= {"not_scored": int(bool(value)), name: value}  # a column to add up
         elif name != "trace":
             line[name] = value
     return line

@@ -58,7 +58,8 @@ def paired_p(a: Scores, b: Scores) -> float:
     return float(test.pvalue)
 
 
-def verdict(rows: Mapping[str, Scores]) -> Verdict:
+def verdict(rows: Mapping[str, Scores], at_best: Mapping[str, Scores] = {}) -> Verdict:
+    """`at_best` has the rows as they would be, if each run that was not scored were right."""
     scored = {name: scores for name, scores in rows.items() if _means(scores)}
     if len(scored) < 2:
         text = f"Only {next(iter(scored))} was scored" if scored else "No run was scored"
@@ -67,6 +68,9 @@ def verdict(rows: Mapping[str, Scores]) -> Verdict:
     # The top row was picked after the fact, so every pair of rows had its chance (Bonferroni).
     chances = comb(len(scored), 2)
     pairs = [_pair(scored, top, other, chances) for other in scored if other != top]
+    for pair in pairs:
+        if pair["clear"] and (other := pair["worse"]) in at_best:
+            pair["clear"] = _pair({**scored, other: at_best[other]}, top, other, chances)["clear"]
     best = top if all(pair["clear"] for pair in pairs) else None
     return Verdict(_in_words(top, pairs), best, pairs)
 
@@ -113,6 +117,8 @@ def _described(pair: dict[str, Any], top: str) -> str:
         return f"{other} (no shared cases)"
     p = "p < 0.001" if pair["p"] < 0.001 else f"p = {pair['p']:.3f}"
     cases = "1 case" if pair["cases"] == 1 else f"{pair['cases']:,} cases"
+    if pair["p"] < ALPHA and sign > 0 and not pair["clear"]:
+        p += ", but its runs that were not scored could close the gap"
     return f"{other} ({100 * sign * pair['difference']:+.1f} points on {cases}, {p})"
 
 

@@ -25,8 +25,11 @@ def summarise(
     scores = {name: by_case for name in own if (by_case := _scores(own[name]))}
     if not scores:
         return {"rows": rows, "verdict": "Nothing was scored.", "best": None, "pairs": []}
-    verdict = statistics.verdict(scores)
-    return {"rows": rows, "verdict": verdict.text, "best": verdict.best, "pairs": verdict.pairs}
+    verdict = statistics.verdict(scores, {name: _scores(own[name], 1) for name in scores})
+    text = verdict.text
+    if count := sum(row["not_scored"] for row in rows):
+        text += f" Not scored, and so not counted as right: {count:,} of {len(lines):,} runs."
+    return {"rows": rows, "verdict": text, "best": verdict.best, "pairs": verdict.pairs}
 
 
 def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> dict[str, Any]:
@@ -43,7 +46,7 @@ def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> 
         "evidence_recall": _mean(line["evidence_recall"] for line in lines),
         "finished": _mean(line["status"] == "answered" for line in lines),
         "provider_failures": sum(map(is_providers_failure, lines)),
-        "scoring_failures": sum(bool(line["score_error"]) for line in lines),
+        "not_scored": sum(bool(line["score_error"]) for line in lines),
         "model_calls": _mean(usage["model_calls"] for usage in usages),
         "tool_calls": _mean(usage["tool_calls"] for usage in usages),
         "tokens": _mean(usage["input_tokens"] + usage["output_tokens"] for usage in usages),
@@ -56,10 +59,12 @@ def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> 
     }
 
 
-def _scores(lines: Sequence[Line]) -> dict[str, list[float]]:
+def _scores(lines: Sequence[Line], if_not_scored: float = 0) -> dict[str, list[float]]:
     by_case = defaultdict(list)
     for line in lines:
-        if line["score"] is not None:
+        if line["score_error"]:
+            by_case[line["id"]].append(if_not_scored)
+        elif line["score"] is not None:
             by_case[line["id"]].append(line["score"])
     return by_case
 

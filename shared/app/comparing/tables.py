@@ -1,5 +1,6 @@
 """A comparison as text, for the terminal."""
 
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -12,12 +13,13 @@ COLUMNS = {
     "n": ("RUNS", "{}"),
     "accuracy": ("ACCURACY", "{:.0%}"),
     "interval": ("95% INTERVAL", "{0[0]:.0%} to {0[1]:.0%}"),
+    "not_scored": ("NOT SCORED", "{}"),
     "evidence_recall": ("EVIDENCE", "{:.0%}"),
     "finished": ("FINISHED", "{:.0%}"),
     "model_calls": ("CALLS", "{:.1f}"),
     "tool_calls": ("TOOLS", "{:.1f}"),
     "tokens": ("TOKENS", "{:,.0f}"),
-    "cost": ("COST", "${:.5f}"),
+    "cost": ("COST", "{}"),
     "answer_words": ("WORDS", "{:.0f}"),
     "median_seconds": ("MEDIAN", "{:.1f} s"),
     "p95_seconds": ("P95", "{:.1f} s"),
@@ -36,10 +38,19 @@ def as_text(summary: Mapping[str, Any], lines: Sequence[Mapping[str, Any]]) -> s
     return "\n\n".join([*parts, summary["verdict"]])
 
 
+def dollars(value: float | None) -> str:
+    if not value:
+        return "unknown" if value is None else "$0"
+    places = max(2, 1 - math.floor(math.log10(abs(value))))  # two digits of even a tiny cost
+    return f"${value:,.{places}f}"
+
+
 def _figures(rows: Sequence[Mapping[str, Any]]) -> str:
+    rows = [{**row, "cost": dollars(row["cost"]) if row["n"] else None} for row in rows]
     shown = {key: COLUMNS[key] for key in COLUMNS if any(row[key] is not None for row in rows)}
-    if not any(row["provider_failures"] for row in rows):
-        del shown["provider_failures"]
+    for key in ("not_scored", "provider_failures"):
+        if not any(row[key] for row in rows):
+            del shown[key]
     cells = [
         ["-" if row[key] is None else form.format(row[key]) for key, (_, form) in shown.items()]
         for row in rows

@@ -1,7 +1,8 @@
 """Run one contender on one case, with a thread and a memory of its own."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -10,9 +11,11 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.language_models import BaseChatModel
+from langchain_core.outputs import LLMResult
 from langchain_core.tools import BaseTool
 
 from ...kit import Graph, Thread, Threads
+from ...kit.core.state import Usage
 from ...kit.core.text import one_line
 from ...kit.models.choosing import is_local
 from ...kit.threads.turns import Event
@@ -20,7 +23,7 @@ from ...kit.tools.search import quoted_hit
 from .. import wiring
 from ..options import Options
 from .contenders import Contender
-from .purse import Purse, Spent
+from .purse import Purse, Spent, has_price
 from .scorers import label_instruction
 
 THREAD = "case"
@@ -54,7 +57,8 @@ class Entrant:
     def load_model(self, concurrency: int, purse: Purse) -> None:
         """Also builds the graph once, so that a wrong call is refused before any case runs."""
         self._model = model_for(self.contender.options, concurrency)
-        purse.check_price(self._model)
+        self._is_priced = has_price(self._model)
+        purse.check_price(self._model, str(self.contender.options.model))
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
             self._graph(threads)
 
@@ -73,7 +77,10 @@ class Entrant:
                 ending = Thread(THREAD, None, "failed", task, 0, {}, reason="pattern_error")
                 ending = replace(ending, detail=one_line(error))
             events = threads.events(THREAD) if threads.all() else []
-        return Trial(ending, events, watcher.replies, watcher.seen)
+        usage = watcher.completed(ending.usage, self._is_priced)
+        if usage["cost"] is None:
+            purse.charge(None)
+        return Trial(replace(ending, usage=usage), events, watcher.replies, watcher.seen)
 
     def _tools_on_offer(self) -> Sequence[BaseTool]:
         pattern, options = self.contender.pattern, self.contender.options
@@ -133,13 +140,44 @@ class _Watcher(BaseCallbackHandler):
         self._charge = charge
         self.replies: list[str] = []
         self.seen: list[tuple[int, str]] = []
+        self._started = time.monotonic()
+        self._metered: list[Event] = []  # the replies that the kit reported
+        self._tokens: list[Mapping[str, Any]] = []  # of each call that LangChain reported
+        self._tools: list[str] = []
+
+    def completed(self, usage: Usage, is_priced: bool) -> Usage:
+        """A run that crashed has lost its usage, and a graph that isn't the kit's never had any."""
+        if not usage["model_calls"] and (calls := self._metered or self._tokens):
+            costs = [call.get("cost") for call in calls]
+            usage = Usage(
+                model_calls=len(calls),
+                tool_calls=len(self._tools),
+                input_tokens=sum(call.get("input_tokens", 0) for call in calls),
+                output_tokens=sum(call.get("output_tokens", 0) for call in calls),
+                cost=None if None in costs else sum(filter(None, costs)),
+                seconds=usage["seconds"],
+            )
+        return usage | {
+            "cost": usage["cost"] if is_priced else usage["cost"] or None,
+            "seconds": usage["seconds"] or round(time.monotonic() - self._started, 3),
+        }
 
     def hear(self, event: Event) -> None:
         if event["event"] == "reply":
             self.replies.append(event["text"])
+            self._metered.append(event)
             self._charge(event["cost"])
         elif event["event"] == "result" and event["ok"]:
             self.seen.append((len(self.replies), event["text"]))
+
+    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
+        message = getattr(response.generations[0][0], "message", None)
+        self._tokens.append(getattr(message, "usage_metadata", None) or {})
+
+    def on_tool_end(self, output: Any, **_: Any) -> None:
+        self._tools.append(text := str(getattr(output, "text", output)))
+        if not self._metered and getattr(output, "status", None) != "error":
+            self.seen.append((0, text))
 
     def on_retriever_end(self, documents: Sequence[Document], **_: Any) -> None:
         self.seen += [(len(self.replies), quoted_hit(hit)) for hit in documents]

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from ..cases import Case
-from .words import BRACKETS, contains, words
+from .brackets import BRACKETS
+from .words import occurs, words
 
 Name = tuple[str, ...]
 
@@ -20,7 +21,7 @@ def evidence_recall(case: Case, seen: str, known_sources: Collection[str] = ()) 
     known = _all_names(frozenset(known_sources))
     retrieved = _names_of_passages(seen, known)
     found = [
-        _name(item) in retrieved if _name(item) in known else contains(seen, item)
+        _name(item) in retrieved if _name(item) in known else occurs(item, seen)
         for item in case.evidence
     ]
     return sum(found) / len(found)

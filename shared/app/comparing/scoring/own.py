@@ -12,11 +12,9 @@ from typing import Any
 
 from ...errors import WrongCall
 from ...user_files import existing
-from ..cases import Case
-
-
-class ScoringFailed(Exception):
-    """The user's function raised, or returned something that is no score."""
+from ..cases import Case, listed
+from ..reading.rows import as_text
+from .doubt import NotScored
 
 
 def own_scorer(file: str, name: str) -> Callable[[Case, Mapping[str, Any]], float]:
@@ -30,23 +28,33 @@ def own_scorer(file: str, name: str) -> Callable[[Case, Mapping[str, Any]], floa
             with one_at_a_time:
                 value = function(*arguments)
         except (Exception, SystemExit) as error:
-            raise ScoringFailed(f"{place} raised {_in_one_line(error)}") from error
+            raise NotScored(f"{place} raised {_in_one_line(error)}") from error
+        if value is None:
+            raise NotScored(f"{place} returned None.")
         return _as_score(value, place)
 
     return score
 
 
 def _as_dict(case: Case) -> dict[str, Any]:
-    """`expected` is a text, as in most files, and a list only where there are several."""
-    expected = list(case.expected) if case.expected[1:] else next(iter(case.expected), None)
-    return {**case.fields, "id": case.id, "input": case.input, "expected": expected}
+    return {**case.fields, "id": case.id, "input": case.input, "expected": _expected(case)}
+
+
+def _expected(case: Case) -> Any:
+    """A list or an object stays as the file has it. Anything else is a text."""
+    written = case.fields.get("expected")
+    if isinstance(written, list | dict):
+        return written
+    if case.expected and case.expected != (as_text(written),) and written is not None:
+        return listed(written)  # a table's cell that spells a list
+    return next(iter(case.expected), None)
 
 
 def _as_score(value: Any, place: str) -> float:
     if getattr(value, "shape", None) == ():  # NumPy's booleans are no numbers.
         value = value.item()
     if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
-        raise ScoringFailed(f"{place} returned {value!r:.80}, not True, False or 0 to 1.")
+        raise NotScored(f"{place} returned {value!r:.80}, not True, False or 0 to 1.")
     return float(value)
 
 

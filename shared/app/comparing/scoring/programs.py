@@ -1,27 +1,48 @@
 """Turn an answer into the Python program that it means. Nothing here runs it."""
 
 import ast
+import copy
 import re
 import textwrap
 
 FENCE = re.compile(r"```[ \t]*(\w*+)[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
 PYTHON = ("", "py", "python", "python3")
 CODE_STARTS = re.compile(r"^(?:def |class |import |from \S+ import |@\w)", re.MULTILINE)
+MOST_DRAFTS = 3
+CAUGHT = "\x00caught"
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
-def program_of(task: str, answer: str, entry_point: str) -> str | None:
-    """The task's own code and then the answer's, without examples. None if it has no code."""
+def programs_of(task: str, answer: str, entry_point: str) -> list[str]:
+    """The task's own code and then the answer's, without examples.
+
+    The first has all of it. Each further one ends with a block that a later one redefines.
+    """
     stub, given = _stub(task)
     blocks = _blocks(answer.replace("\r\n", "\n"))
-    written = [node for block in blocks if not _is_a_body(block) for node in _statements(block)]
-    if not _defines(written, entry_point):
+    parts = [_statements(block) for block in blocks if not _is_a_body(block)]
+    if not _defines(written := [node for part in parts for node in part], entry_point):
         completed = next(filter(None, (_completed(stub, block) for block in blocks)), [])
-        if not completed:
-            return None
-        given, written = [], completed
-    kept = (node for node in (*given, *written) if not _is_an_example(node, entry_point))
-    return "\n".join(map(_source, kept))
+        return [_program(completed, entry_point)] if completed else []
+    versions = [at for at, part in enumerate(parts) if _names(part) & _later_names(parts, at)]
+    drafts = [[node for part in parts[: at + 1] for node in part] for at in versions[-MOST_DRAFTS:]]
+    return [_program([*given, *nodes], entry_point) for nodes in (written, *drafts)]
+
+
+def functions_in(answer: str) -> set[str]:
+    return {name for block in _blocks(answer) for name in _names(_statements(block))}
+
+
+def _program(statements: list[ast.stmt], entry_point: str) -> str:
+    return "\n".join(_source(node) for node in statements if not _is_an_example(node, entry_point))
+
+
+def _names(statements: list[ast.stmt]) -> set[str]:
+    return {node.name for node in statements if isinstance(node, DEFINITIONS)}
+
+
+def _later_names(parts: list[list[ast.stmt]], at: int) -> set[str]:
+    return _names([node for part in parts[at + 1 :] for node in part])
 
 
 def parsed(code: str) -> list[ast.stmt]:
@@ -66,7 +87,7 @@ def _is_a_body(block: str) -> bool:
 
 
 def _defines(statements: list[ast.stmt], entry_point: str) -> bool:
-    names = {node.name for node in statements if isinstance(node, DEFINITIONS)}
+    names = _names(statements)
     targets = (t for node in statements if isinstance(node, ast.Assign) for t in node.targets)
     names |= {target.id for target in targets if isinstance(target, ast.Name)}
     return entry_point in names if entry_point else bool(names)
@@ -92,13 +113,23 @@ def _is_an_example(node: ast.stmt, entry_point: str) -> bool:
         return True
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         return False
-    if isinstance(node, ast.Expr):  # `table.append(1)` may prepare something; `main()` doesn't.
-        return not (isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute))
-    return isinstance(node, ast.Assert) or bool(called_names(node) & {"print", entry_point})
+    # `fill_table()` may prepare something; `main()` doesn't.
+    return isinstance(node, ast.Assert) or bool(called_names(node) & {"print", "main", entry_point})
+
+
+class _Telling(ast.NodeTransformer):
+    """Have each `except` print what it caught, which may be something that the sandbox lacks."""
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
+        self.generic_visit(node)
+        node.type, node.name = node.type or ast.Name("Exception"), node.name or "_caught"
+        node.body[:0] = parsed(f"print({CAUGHT!r}, type({node.name}).__name__, {node.name})")
+        return node
 
 
 def _source(node: ast.stmt) -> str:
     """An unused import that the sandbox lacks, or a broken example, is no wrong answer."""
+    node = _Telling().visit(copy.deepcopy(node))
     if isinstance(node, DEFINITIONS):
         return ast.unparse(node)
     if isinstance(node, ast.ImportFrom) and node.module == "__future__":

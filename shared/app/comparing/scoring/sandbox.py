@@ -5,13 +5,16 @@ import re
 import string
 from functools import cache
 
-from pydantic_monty import Monty, MontyError, ResourceLimits
+from pydantic_monty import Monty, MontyError, MontyRuntimeError, ResourceLimits
 
 from ...errors import WrongCall
 from ..cases import Case, listed
-from .programs import called_names, parsed, program_of
+from .doubt import NotScored
+from .gaps import may_be_the_sandboxs
+from .programs import CAUGHT, called_names, functions_in, parsed, programs_of
 
 LIMITS = ResourceLimits(max_feed_duration_secs=10, max_total_sleep_secs=1, max_memory=256 * 2**20)
+MOST_ERRORS = 100
 NOT_RUN = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 # Monty has no `string` module, whose constants many exercises use.
 CONSTANTS = {
@@ -32,8 +35,8 @@ def check_tests(case: Case) -> None:
         problem = f"has the entry_point {entry_point!r}. Give a function's name."
     elif "check" in _never_called(statements) and not entry_point:
         problem = "has tests that never call check(). Add an 'entry_point' column."
-    elif not _calls(case) and all(isinstance(node, NOT_RUN) for node in statements):
-        problem = "has tests that never run. Write asserts, test_ functions or check(candidate)."
+    elif not _can_fail(statements, _calls(case)):
+        problem = "has tests that can't fail. Write asserts, test_ functions or check(candidate)."
     elif missing := _missing_modules(case):
         problem = f"has tests that import {missing[0]}, which the sandbox lacks. Use plain asserts."
     else:
@@ -41,28 +44,63 @@ def check_tests(case: Case) -> None:
     raise WrongCall(f"--score tests: case {case.id!r} {problem}")
 
 
+def _can_fail(statements: list[ast.stmt], calls: list[str]) -> bool:
+    """Nothing here starts a test that is a method or is async."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    methods = [node for one in statements if isinstance(one, ast.ClassDef) for node in one.body]
+    unstarted = [*methods, *(node for node in statements if isinstance(node, ast.AsyncFunctionDef))]
+    return (
+        any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
+        and not any(getattr(node, "name", "").startswith("test") for node in unstarted)
+        and bool(calls or not all(isinstance(node, NOT_RUN) for node in statements))
+    )
+
+
 def passes_tests(case: Case, answer: str) -> bool:
     entry_point = _entry_point(case)
     try:
-        program = program_of(case.input, answer, entry_point)
-    except RecursionError:  # an expression nested too deeply to write out again
+        programs = programs_of(case.input, answer, entry_point)
+    except RecursionError:
+        raise NotScored("The answer's code is nested too deeply to be run.") from None
+    if not programs:
+        if entry_point not in case.input and functions_in(answer):
+            raise NotScored(f"The answer has no {entry_point}(), but the task never names it.")
         return False
-    if program is None:
-        return False
+    if _passes(case, programs[0]):
+        return True
+    if any(_passes(case, draft) for draft in programs[1:]):
+        raise NotScored("The answer has several versions of its code, and only an earlier passes.")
+    return False
+
+
+def _passes(case: Case, program: str) -> bool:
     # The tests come last, so that their `check` replaces any that the answer has.
-    parts = [program, f"_candidate = {entry_point or None}", _tests(case), *_calls(case)]
-    return _runs("\n".join(parts))
+    parts = [program, f"_candidate = {_entry_point(case) or None}", _tests(case), *_calls(case)]
+    errors = _errors_of(code := "\n".join(parts))
+    for kind, message in errors:
+        if may_be_the_sandboxs(kind, message, code):
+            raise NotScored(f"The sandbox may be unable to run this code. {kind}: {message[:200]}")
+    return not errors
 
 
-def _runs(code: str) -> bool:
+def _errors_of(code: str) -> list[tuple[str, str]]:
+    """Empty if it runs to its end. Else the error that ended it, and those that it caught."""
+    caught: dict[tuple[str, str], None] = {}
+
+    def hear(_: str, text: str) -> None:
+        if len(caught) < MOST_ERRORS:
+            caught.update(dict.fromkeys(re.findall(rf"{CAUGHT} (\w+) (.*)", text)))
+
     code = IMPORTS_STRING.sub(r"\1string = _string", code)
     try:
         # A pool for each call costs milliseconds, and threads then share nothing.
         with Monty(max_processes=1) as pool, pool.checkout(limits=LIMITS) as session:
-            session.feed_run(f"{STRING}\n{code}\npass", print_callback=lambda *_: None)
-    except MontyError:
-        return False
-    return True
+            session.feed_run(f"{STRING}\n{code}\npass", print_callback=hear)
+    except MontyRuntimeError as error:
+        return [(type(error.exception()).__name__, str(error.exception())), *caught]
+    except MontyError as error:
+        return [(type(error).__name__, str(error))]
+    return []
 
 
 def _missing_modules(case: Case) -> list[str]:
@@ -74,7 +112,7 @@ def _missing_modules(case: Case) -> list[str]:
 
 @cache
 def _has_module(name: str) -> bool:
-    return _runs(f"import {name}")
+    return not _errors_of(f"import {name}")
 
 
 def _calls(case: Case) -> list[str]:
