@@ -9,7 +9,7 @@ from langgraph.types import Command
 from ...kit import Approval, Budget, ScriptedModel, SetupError, calling
 from ...react_agent.graph import build_graph as build_agent
 from ..graph import Judge, Rule, build_graph, redact
-from ..rules import EMAIL, card_numbers, redact
+from ..rules import EMAIL, card_numbers
 from ..run import SAMPLE, read_checks
 
 THREAD = {"configurable": {"thread_id": "t"}}

@@ -30,7 +30,8 @@ async def run_nested(
     if own_limit := (graph.config or {}).get("recursion_limit"):
         config["recursion_limit"] = own_limit
     # With "exit", LangGraph stores a nested graph's work only if that pauses or raises.
-    options: Any = {"context": context} | ({"durability": "exit"} if step.is_private else {})
+    is_unstored = step.is_private and step.checkpointer
+    options: Any = {"context": context} | ({"durability": "exit"} if is_unstored else {})
     with as_attempt(attempt):
         if step.is_sync:  # a sync checkpointer has no async methods
             result = await on_thread(lambda: graph.invoke(given, config, **options))
