@@ -11,7 +11,7 @@ import click
 from patternbook.app.cli import cli
 
 KIT = Path(__file__).parents[1] / "shared" / "kit"
-FIRST_GROUPS = ["core", "models", "calls", "tools", "approval", "threads"]
+FIRST_GROUPS = ["turn", "calls", "tools", "models", "approval", "threads", "ready"]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from patternbook.kit.core.endings import REASONS
 from patternbook.kit.standalone import EXIT_CODES
+from patternbook.kit.turn.endings import REASONS
 from tests.command import ROOT
 
 UNITS = {"MB": 10**6, "MiB": 2**20, "GiB": 2**30}
@@ -11,7 +11,7 @@ UNITS = {"MB": 10**6, "MiB": 2**20, "GiB": 2**30}
 # The start of a row: a file, and its constant or an expression that finds the value.
 LIMITS = {
     "A task on standard input": ("shared/app/user_files.py", "LARGEST_BYTES"),
-    "A TOML file": ("shared/kit/core/settings.py", "LARGEST_BYTES"),
+    "A TOML file": ("shared/kit/turn/settings.py", "LARGEST_BYTES"),
     "A thread's id": ("shared/kit/threads/store.py", r"THREAD_ID = .*\{1,(\d+)\}"),
     "`--context-tokens`": ("shared/kit/calls/context.py", "SMALLEST_WINDOW"),
     "`PATTERNBOOK_TOKEN`": ("shared/kit/serving/tokens.py", "SHORTEST_TOKEN"),
@@ -20,7 +20,7 @@ LIMITS = {
     "A Word file": ("shared/app/documents/pages.py", "MAX_UNPACKED_MEGABYTES"),
     "Pages in a PDF": ("shared/app/documents/pages.py", "MAX_PDF_PAGES"),
     "Passages": ("shared/app/documents/readers.py", "MAX_PASSAGES"),
-    "Terms": ("shared/kit/tools/keywords.py", "MAX_TERMS"),
+    "Terms": ("shared/kit/ready/keywords.py", "MAX_TERMS"),
     "A task file": ("shared/app/comparing/reading/files.py", "LARGEST_BYTES"),
     "An xlsx file": ("shared/app/comparing/reading/workbook.py", "LARGEST_UNPACKED"),
     "Cases": ("shared/app/comparing/cases.py", "MOST_CASES"),
@@ -30,13 +30,13 @@ LIMITS = {
     "Each text that the judge": ("shared/app/comparing/judge.py", "LONGEST_TEXT"),
     "Nesting in a call's": ("shared/kit/calls/arguments.py", "MAX_DEPTH"),
     "A tool's result": ("shared/kit/tools/invoking.py", "LONGEST_RESULT"),
-    "A calculator expression": ("shared/kit/tools/calculator.py", "MAX_LENGTH"),
-    "Its brackets": ("shared/kit/tools/calculator.py", "MAX_NESTING"),
-    "Its numbers": ("shared/kit/tools/calculator.py", "MAX_DIGITS"),
-    "Its factorials": ("shared/kit/tools/calculator.py", "MAX_FACTORIAL"),
-    "Its angles": ("shared/kit/tools/calculator.py", "MAX_ANGLE"),
-    "A network tool's query": ("shared/kit/tools/web.py", "MAX_QUERY_LENGTH"),
-    "A network tool's reply": ("shared/kit/tools/web.py", "MAX_REPLY_BYTES"),
+    "A calculator expression": ("shared/kit/ready/calculator.py", "MAX_LENGTH"),
+    "Its brackets": ("shared/kit/ready/calculator.py", "MAX_NESTING"),
+    "Its numbers": ("shared/kit/ready/calculator.py", "MAX_DIGITS"),
+    "Its factorials": ("shared/kit/ready/calculator.py", "MAX_FACTORIAL"),
+    "Its angles": ("shared/kit/ready/calculator.py", "MAX_ANGLE"),
+    "A network tool's query": ("shared/kit/ready/web.py", "MAX_QUERY_LENGTH"),
+    "A network tool's reply": ("shared/kit/ready/web.py", "MAX_REPLY_BYTES"),
     "Servers": ("shared/app/mcp/file.py", "MOST_SERVERS"),
     "An MCP tool's name": ("shared/app/mcp/tools.py", "LONGEST_NAME"),
     "Nesting in its schema": ("shared/app/mcp/schemas.py", "DEEPEST"),
@@ -58,8 +58,8 @@ VERSIONS = {
     "A fact": ("patterns/long_term_memory/memories.py", "FORMAT"),
     "A comparison": ("shared/app/comparing/journal.py", "FORMAT"),
     "The record of a copy": ("shared/app/copying/writing.py", "RECORD_FORMAT"),
-    "A keyword index": ("shared/kit/tools/keywords.py", "FORMAT"),
-    "Its vectors": ("shared/kit/tools/meaning.py", r"vectors_v(\d+)"),
+    "A keyword index": ("shared/kit/ready/keywords.py", "FORMAT"),
+    "Its vectors": ("shared/kit/ready/meaning.py", r"vectors_v(\d+)"),
     "The index of": ("shared/app/documents/index.py", "FORMAT"),
     "A lab's recording": ("docs/lab/embed.py", "FORMAT"),
 }

@@ -8,8 +8,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 
 from patternbook.kit import Graph
-from patternbook.kit.core.history import describe
-from patternbook.kit.tools.search import quoted_hit
+from patternbook.kit.ready.search import quoted_hit
+from patternbook.kit.turn.history import describe
 
 Step = dict[str, Any]  # node, messages and, where they apply, inner, tokens and evidence
 START, END = "__start__", "__end__"

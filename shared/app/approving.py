@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..kit import Decision, Pending, SetupError, Thread
 from ..kit.calls.arguments import read_value
-from ..kit.core.addresses import is_postgres
+from ..kit.storage.addresses import is_postgres
 from . import STARTED, terminal
 from .errors import WrongCall
 from .user_files import existing, read_text

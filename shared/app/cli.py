@@ -46,12 +46,12 @@ def start() -> None:
     except BrokenPipeError:
         os._exit(1)
     except ConnectionError as error:
-        database = sys.modules.get(f"{__name__.partition('.')[0]}.kit.core.database")
+        database = sys.modules.get(f"{__name__.partition('.')[0]}.kit.storage.database")
         if not (database and isinstance(error, database.StoreUnavailable)):
             raise
         code = _fail(str(error), 1)
     except sqlite3.Error as error:
-        from ..kit.core.sqlite import cause_of
+        from ..kit.storage.sqlite import cause_of
 
         code = _fail(f"The store can't be used: {cause_of(error)}.", 1)
     except ValueError as error:

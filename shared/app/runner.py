@@ -11,10 +11,10 @@ from typing import Any
 import click
 
 from ..kit import ApprovalWaiting, Decision, SetupError, Thread, Threads
-from ..kit.core.database import StoreUnavailable
-from ..kit.core.sqlite import cause_of
-from ..kit.core.text import one_line
 from ..kit.standalone import EXIT_CODES
+from ..kit.storage.database import StoreUnavailable
+from ..kit.storage.sqlite import cause_of
+from ..kit.turn.text import one_line
 from . import approving, terminal, wiring
 from .catalogue import Pattern
 from .errors import WrongCall

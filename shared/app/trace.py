@@ -7,8 +7,8 @@ from rich.status import Status
 from rich.text import Text
 
 from ..kit import Usage
-from ..kit.core.history import describe
-from ..kit.core.text import clip
+from ..kit.turn.history import describe
+from ..kit.turn.text import clip
 from .terminal import is_fancy, safe
 
 LABEL_WIDTH = 13

@@ -6,38 +6,38 @@ from .approval.ledger import Ledger
 from .calls.attempt import Reply
 from .calls.caller import Caller
 from .calls.context import Context
-from .calls.facts import new_facts
 from .calls.review import Check, Reviewer
 from .calls.typed import Format, ask_for
 from .calls.view import Memory
 from .calls.wrap_up import best_answer
-from .core.budget import Budget
-from .core.endings import Stop, answered, finished, for_users, gave_up, stopping
-from .core.errors import ApprovalWaiting, NotYourThread, SetupError
-from .core.graphs import MeteredGraph, held_messages
-from .core.history import calls_of, describe, request_of, task_of, task_position, work_in
-from .core.nesting import as_attempt, run_function, run_nested, unstreamed
-from .core.nodes import begin, metered, new_turn, tell
-from .core.settings import Table, read_settings
-from .core.state import Graph, Growing, Input, Result, Update, Usage
 from .models.loading import load_model
 from .models.text_tools import TextToolModel
+from .ready.calculator import calculator
+from .ready.code_examples import passes_examples
+from .ready.facts import new_facts
+from .ready.files import load_tools
+from .ready.keywords import KeywordIndex
+from .ready.meaning import HybridIndex
+from .ready.search import markdown_passages, search_tool
+from .ready.web import weather_tool, web_search_tool, wikipedia_tool
 from .standalone import main
 from .testing import ScriptedModel, calling, history_fault
 from .threads.store import Threads
 from .threads.turns import Thread, ThreadBusy
-from .tools.calculator import calculator
-from .tools.code_examples import passes_examples
 from .tools.declared import idempotent, read_only
-from .tools.files import load_tools
 from .tools.guards import Watch, going_nowhere
 from .tools.keys import idempotency_key
-from .tools.keywords import KeywordIndex
-from .tools.meaning import HybridIndex
-from .tools.search import markdown_passages, search_tool
 from .tools.toolbox import Toolbox, Tools, as_tool
-from .tools.web import weather_tool, web_search_tool, wikipedia_tool
 from .tracing.switch import traced
+from .turn.budget import Budget
+from .turn.endings import Stop, answered, finished, for_users, gave_up, stopping
+from .turn.errors import ApprovalWaiting, NotYourThread, SetupError
+from .turn.graphs import MeteredGraph, held_messages
+from .turn.history import calls_of, describe, request_of, task_of, task_position, work_in
+from .turn.nesting import as_attempt, run_function, run_nested, unstreamed
+from .turn.nodes import begin, metered, new_turn, tell
+from .turn.settings import Table, read_settings
+from .turn.state import Graph, Growing, Input, Result, Update, Usage
 
 __all__ = [
     "Approval",

@@ -11,12 +11,12 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from .core.errors import SetupError
-from .core.state import Graph
 from .models.choosing import MODEL_FOR_KEY, choose_model
 from .models.environment import add_to_environment
 from .models.loading import load_model
 from .tracing.switch import traced
+from .turn.errors import SetupError
+from .turn.state import Graph
 
 THREAD: RunnableConfig = {"configurable": {"thread_id": "main"}}
 EXIT_CODES = {"answered": 0, "failed": 1, "stopped": 3, "paused": 4}

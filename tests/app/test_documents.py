@@ -15,8 +15,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from patternbook.app.documents import open_documents
-from patternbook.kit.core.errors import SetupError
-from patternbook.kit.tools.search import search_tool
+from patternbook.kit.ready.search import search_tool
+from patternbook.kit.turn.errors import SetupError
 from tests.samples import write_pdf
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, FIFOs and file modes")

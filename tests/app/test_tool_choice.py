@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from patternbook.app.tool_choice import choose_tools
-from patternbook.kit.core.errors import SetupError
+from patternbook.kit.turn.errors import SetupError
 
 SAMPLE = Path(__file__).parents[2] / "patterns" / "react_agent" / "sample_tools.py"
 
@@ -28,7 +28,7 @@ def test_ready_made_tools_come_by_name(monkeypatch):
 
 
 def test_the_same_tool_twice_is_harmless(tmp_path):
-    Path("again.py").write_text("from patternbook.kit.tools.calculator import calculator")
+    Path("again.py").write_text("from patternbook.kit.ready.calculator import calculator")
     chosen = names("mine.py", "calculator", str(tmp_path / "mine.py"), "calculator", "again.py")
     assert chosen == ["weather", "calculator"]
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.tools import ToolException
 
-from patternbook.kit.tools.calculator import calculator
+from patternbook.kit.ready.calculator import calculator
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 

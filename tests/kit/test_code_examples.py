@@ -1,7 +1,7 @@
 import pytest
 
 from patternbook.kit import passes_examples
-from patternbook.kit.tools.code_examples import LIMITS
+from patternbook.kit.ready.code_examples import LIMITS
 
 TASK = "Write double(n), so that `assert double(2) == 4`.\r\nassert double(3) == 6\r\n"
 

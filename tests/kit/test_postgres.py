@@ -173,7 +173,7 @@ def test_a_server_that_falls_silent_is_hung_up_on(url, monkeypatch):
 
         def fall_silent(_):
             os.kill(backend, signal.SIGSTOP)
-            monkeypatch.setattr("patternbook.kit.core.postgres.BUSY_SECONDS", 0.2)
+            monkeypatch.setattr("patternbook.kit.storage.postgres.BUSY_SECONDS", 0.2)
             return "Lost."
 
         try:

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 
-from patternbook.kit.core.errors import SetupError
-from patternbook.kit.tools.keywords import KeywordIndex
-from patternbook.kit.tools.search import markdown_passages, search_tool
+from patternbook.kit.ready.keywords import KeywordIndex
+from patternbook.kit.ready.search import markdown_passages, search_tool
+from patternbook.kit.turn.errors import SetupError
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 

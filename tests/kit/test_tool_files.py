@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from patternbook.kit.core.errors import SetupError
-from patternbook.kit.tools.files import load_tools
+from patternbook.kit.ready.files import load_tools
+from patternbook.kit.turn.errors import SetupError
 
 DOUBLE = 'def double(n: int):\n    """Double it."""\n    return 2 * n\n'
 
@@ -48,7 +48,7 @@ TOOLS = [double, tool("listed", description="Listed.")(helper)]
 
 
 def test_it_warns_when_an_imported_tool_hides_the_functions(write):
-    file = write("from patternbook.kit.tools.calculator import calculator\n" + DOUBLE)
+    file = write("from patternbook.kit.ready.calculator import calculator\n" + DOUBLE)
     with pytest.warns(UserWarning, match="left out: double"):
         assert [tool.name for tool in load_tools(file)] == ["calculator"]
 

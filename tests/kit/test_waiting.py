@@ -9,7 +9,7 @@ from tests.command import ROOT
 FIRST_CALLS_AT_ONCE = """
 import asyncio, threading
 from concurrent.futures import ThreadPoolExecutor
-from patternbook.kit.core.waiting import on_shared_loop, run_to_end
+from patternbook.kit.turn.waiting import on_shared_loop, run_to_end
 
 together = threading.Barrier(8)
 

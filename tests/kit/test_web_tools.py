@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from langchain_core.tools import ToolException
 
-from patternbook.kit.core.errors import SetupError
-from patternbook.kit.tools.web import weather_tool, web_search_tool, wikipedia_tool
+from patternbook.kit.ready.web import weather_tool, web_search_tool, wikipedia_tool
+from patternbook.kit.turn.errors import SetupError
 
 # Fictional sample data, in the shapes that the services document.
 PLACES = [

@@ -23,8 +23,8 @@ from ...kit import (
     task_of,
 )
 from ...kit.calls.sizes import text_tokens
-from ...kit.core.history import to_json
-from ...kit.core.text import clip
+from ...kit.turn.history import to_json
+from ...kit.turn.text import clip
 from .cases import Case, sample
 from .purse import Purse
 from .scorers import NotScored

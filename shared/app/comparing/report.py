@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
-from ...kit.core.history import describe
-from ...kit.core.text import clip
+from ...kit.turn.history import describe
+from ...kit.turn.text import clip
 from ..rounds import Event, in_words
 from ..terminal import safe
 from ..trace import LONGEST_TEXT, spending, totals

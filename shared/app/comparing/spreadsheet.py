@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...kit.core.history import to_json
-from ...kit.core.text import clip
+from ...kit.turn.history import to_json
+from ...kit.turn.text import clip
 from ..terminal import safe
 from . import private
 

@@ -15,11 +15,11 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tools import BaseTool
 
 from ...kit import Graph, Thread, Threads
-from ...kit.core.state import Usage
-from ...kit.core.text import one_line
 from ...kit.models.choosing import is_local
+from ...kit.ready.search import quoted_hit
 from ...kit.threads.turns import Event
-from ...kit.tools.search import quoted_hit
+from ...kit.turn.state import Usage
+from ...kit.turn.text import one_line
 from .. import wiring
 from ..options import Options
 from .contenders import Contender

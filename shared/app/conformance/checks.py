@@ -29,8 +29,8 @@ from ...kit import (
     metered,
     run_nested,
 )
-from ...kit.core.text import one_line
-from ...kit.core.waiting import OutOfTime, on_thread, run_to_end, within
+from ...kit.turn.text import one_line
+from ...kit.turn.waiting import OutOfTime, on_thread, run_to_end, within
 from ..catalogue import Pattern
 from .models import GARBAGE, TOOL, Plausible
 from .trial import THREAD, Broken, Trial, require

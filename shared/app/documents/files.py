@@ -3,7 +3,7 @@
 from collections import deque
 from pathlib import Path
 
-from ...kit.core.errors import SetupError
+from ...kit.turn.errors import SetupError
 
 MAX_FILES = 100_000
 TOOL_FOLDERS = {"node_modules", "__pycache__", "site-packages", "__MACOSX"}

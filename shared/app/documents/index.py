@@ -12,10 +12,10 @@ from typing import NamedTuple
 from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
-from ...kit.core.errors import SetupError
-from ...kit.core.folders import cache_folder
-from ...kit.tools.keywords import KeywordIndex
-from ...kit.tools.meaning import HybridIndex
+from ...kit.ready.keywords import KeywordIndex
+from ...kit.ready.meaning import HybridIndex
+from ...kit.storage.folders import cache_folder
+from ...kit.turn.errors import SetupError
 from .files import find_files, printable
 from .readers import READERS, read_file
 

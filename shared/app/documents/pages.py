@@ -8,7 +8,7 @@ from typing import Any
 
 from langchain_core.documents import Document
 
-from ...kit.tools.search import markdown_passages, text_passages
+from ...kit.ready.search import markdown_passages, text_passages
 from .text import Unreadable, decode
 
 MAX_PDF_PAGES = 50_000

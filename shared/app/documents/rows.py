@@ -10,7 +10,7 @@ from pathlib import Path
 
 from langchain_core.documents import Document
 
-from ...kit.tools.search import text_passages
+from ...kit.ready.search import text_passages
 from .text import Unreadable, decode
 
 ROW_CHARACTERS = 2_000  # a longer row is split, and each part keeps its name

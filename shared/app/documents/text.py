@@ -4,7 +4,7 @@ from pathlib import Path
 
 from langchain_core.documents import Document
 
-from ...kit.tools.search import markdown_passages, text_passages
+from ...kit.ready.search import markdown_passages, text_passages
 
 # With every code page to choose from, short Western text is often taken for another.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from ...kit.core.text import one_line
 from ...kit.models.choosing import embedded_file
+from ...kit.turn.text import one_line
 from ..errors import WrongCall
 from ..progress import progress_bar
 from ..terminal import note

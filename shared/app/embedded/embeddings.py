@@ -7,7 +7,7 @@ from pathlib import Path
 
 from langchain_core.embeddings import Embeddings
 
-from ...kit.core.text import encodable, one_line
+from ...kit.turn.text import encodable, one_line
 from ..errors import WrongCall
 from . import cache
 

@@ -15,8 +15,8 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import CallToolResult, Tool
 
-from ...kit.core.text import clip, one_line
-from ...kit.core.waiting import on_shared_loop, run_to_end
+from ...kit.turn.text import clip, one_line
+from ...kit.turn.waiting import on_shared_loop, run_to_end
 from .. import terminal
 from .file import Server
 

@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool, ToolException
 from mcp import types
 from pydantic import Field
 
-from ...kit.core.waiting import on_shared_loop, run_to_end
+from ...kit.turn.waiting import on_shared_loop, run_to_end
 from .connection import Connection
 from .file import Unusable
 from .schemas import adapted

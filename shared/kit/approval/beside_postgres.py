@@ -6,8 +6,8 @@ from typing import Any
 
 from psycopg.conninfo import make_conninfo
 
-from ..core.postgres import Postgres
-from ..core.waiting import on_thread
+from ..storage.postgres import Postgres
+from ..turn.waiting import on_thread
 from .ledger import Ledger
 
 SCHEMA = "SELECT nspname::text FROM pg_namespace JOIN pg_class ON relnamespace = pg_namespace.oid"

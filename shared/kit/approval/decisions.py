@@ -6,8 +6,8 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from ..calls.arguments import read_arguments
-from ..core.errors import SetupError
-from ..core.text import encodable
+from ..turn.errors import SetupError
+from ..turn.text import encodable
 
 
 class Pending(TypedDict):

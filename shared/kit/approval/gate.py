@@ -11,16 +11,16 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import interrupt
 
-from ..core.errors import SetupError
-from ..core.history import calls_of, describe, error_result, to_json
-from ..core.nodes import Step, current_step
-from ..core.state import Input, Update
-from ..core.waiting import OutOfTime, on_thread
 from ..tools.declared import is_destructive
 from ..tools.effects import unknown_outcome
 from ..tools.guards import Refused, Watch
 from ..tools.keys import key_of
 from ..tools.toolbox import Run, Toolbox, as_message, as_record
+from ..turn.errors import SetupError
+from ..turn.history import calls_of, describe, error_result, to_json
+from ..turn.nodes import Step, current_step
+from ..turn.state import Input, Update
+from ..turn.waiting import OutOfTime, on_thread
 from .decisions import Decision, Pending, Record
 from .ledger import Ledger
 from .ledgers import check_has_ledger, ledger_of

@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from ..core.addresses import is_postgres, needing_the_driver
-from ..core.database import Database, Lock, lock_of
-from ..core.errors import SetupError
-from ..core.sqlite import Sqlite
-from ..core.waiting import on_thread
+from ..storage.addresses import is_postgres, needing_the_driver
+from ..storage.database import Database, Lock, lock_of
+from ..storage.sqlite import Sqlite
+from ..turn.errors import SetupError
+from ..turn.waiting import on_thread
 from .decisions import Decision, Pending, Record
 
 # The format's version is in the tables' names, since they may share a file with other tables.
@@ -126,7 +126,7 @@ class Ledger:
 def _open(path: str | os.PathLike[str]) -> Database:
     if is_postgres(path):
         with needing_the_driver():
-            from ..core.postgres import Postgres
+            from ..storage.postgres import Postgres
         return Postgres(str(path))
     if str(path) in ("", ":memory:"):
         raise SetupError("A ledger needs a file, or it would forget what has run.")

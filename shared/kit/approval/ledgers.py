@@ -14,8 +14,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-from ..core.errors import SetupError
-from ..core.waiting import on_thread
+from ..turn.errors import SetupError
+from ..turn.waiting import on_thread
 from .ledger import Ledger
 
 _choosing = threading.Lock()

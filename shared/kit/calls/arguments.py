@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ..core.text import encodable
+from ..turn.text import encodable
 
 MAX_DEPTH = 32
 MAX_PYTHON_LITERAL = 100_000

@@ -14,11 +14,11 @@ from langchain_core.runnables.config import merge_configs
 from langchain_core.tracers.context import register_configure_hook
 from langchain_core.utils._merge import merge_lists
 
-from ..core.endings import Stop
-from ..core.nodes import current_step
-from ..core.waiting import OutOfTime, on_thread, within
-from ..models.prices import Price, price_in
+from ..turn.endings import Stop
+from ..turn.nodes import current_step
+from ..turn.waiting import OutOfTime, on_thread, within
 from .endpoint import Endpoint
+from .prices import Price, price_in
 from .replies import RawCall, flaw_of, repair
 from .sizes import message_tokens
 

@@ -10,13 +10,13 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.tools import BaseTool
 from langgraph.errors import GraphBubbleUp
 
-from ..core.budget import Budget
-from ..core.endings import Stop
-from ..core.errors import SetupError
-from ..core.history import with_note
-from ..core.nodes import current_step
-from ..core.text import clip, one_line
-from ..core.waiting import OutOfTime
+from ..turn.budget import Budget
+from ..turn.endings import Stop
+from ..turn.errors import SetupError
+from ..turn.history import with_note
+from ..turn.nodes import current_step
+from ..turn.text import clip, one_line
+from ..turn.waiting import OutOfTime
 from . import faults
 from .attempt import Reply, Request, affordable, attempt
 from .context import Context

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple, get_args
 
 from langchain_core.messages import AnyMessage
 
-from ..core.errors import SetupError
-from ..core.history import calls_of, is_task, task_position, with_note
-from ..core.text import clip
+from ..turn.errors import SetupError
+from ..turn.history import calls_of, is_task, task_position, with_note
+from ..turn.text import clip
 from .sizes import BYTES_PER_TOKEN, message_tokens, tokens_in
 
 Strategy = Literal["trim", "summarize", "facts"]

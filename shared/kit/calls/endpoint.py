@@ -11,9 +11,9 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
-from ..core.history import to_json
-from ..models.prices import price_of
 from ..models.text_tools import TextToolModel, unwrapped
+from ..turn.history import to_json
+from .prices import price_of
 from .replies import Schemas
 from .sizes import text_tokens
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
-from ..core.text import clip, encodable
+from ..turn.text import clip, encodable
 from .arguments import fit_to_schema, read_arguments
 from .markup import without_reasoning, written_calls
 

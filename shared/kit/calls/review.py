@@ -6,11 +6,11 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from pydantic import BaseModel
 
-from ..core.endings import Stop, answered, stopping
-from ..core.history import feedback, task_position
-from ..core.nesting import run_function
-from ..core.nodes import current_step
-from ..core.state import Update
+from ..turn.endings import Stop, answered, stopping
+from ..turn.history import feedback, task_position
+from ..turn.nesting import run_function
+from ..turn.nodes import current_step
+from ..turn.state import Update
 from .caller import Caller
 from .transcript import transcript
 from .typed import Format, ask_for

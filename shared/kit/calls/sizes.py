@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
-from ..core.history import calls_of
+from ..turn.history import calls_of
 
 BYTES_PER_TOKEN = 3.5
 TOKENS_PER_MESSAGE = 10

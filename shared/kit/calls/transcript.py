@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
-from ..core.history import describe, work_in
-from ..core.text import clip
+from ..turn.history import describe, work_in
+from ..turn.text import clip
 from .sizes import text_tokens
 
 SHORTEST_ENTRY = 200

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ..core.endings import Stop
-from ..core.history import to_json
-from ..core.schemas import check_json_schema, json_schema_faults, validation_faults
-from ..core.text import clip
+from ..turn.endings import Stop
+from ..turn.history import to_json
+from ..turn.schemas import check_json_schema, json_schema_faults, validation_faults
+from ..turn.text import clip
 from .arguments import read_value
 from .attempt import Reply
 from .caller import Caller

@@ -6,14 +6,14 @@ from weakref import WeakKeyDictionary
 from langchain_core.messages import AnyMessage, SystemMessage
 from typing_extensions import TypedDict
 
-from ..core.budget import Meter
-from ..core.history import task_of
-from ..core.nodes import current_step
-from ..core.state import Growing
-from ..core.text import clip
+from ..ready.facts import Fact, facts_in, recite
+from ..turn.budget import Meter
+from ..turn.history import task_of
+from ..turn.nodes import current_step
+from ..turn.state import Growing
+from ..turn.text import clip
 from .attempt import Request
 from .context import Context, cut, noting_the_cut, squeezed
-from .facts import Fact, facts_in, recite
 from .sizes import Tally, text_tokens, tokens_in
 from .transcript import transcript
 

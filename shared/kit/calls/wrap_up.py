@@ -5,13 +5,13 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
-from ..core.endings import REASONS, ended_early, for_users
-from ..core.history import calls_of, describe, task_of, task_position, work_in
-from ..core.state import Update
-from ..core.text import clip
 from ..models.react_parsing import parse
+from ..ready.facts import recite
+from ..turn.endings import REASONS, ended_early, for_users
+from ..turn.history import calls_of, describe, task_of, task_position, work_in
+from ..turn.state import Update
+from ..turn.text import clip
 from .caller import Caller
-from .facts import recite
 from .sizes import text_tokens
 from .transcript import transcript
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.folders import cache_folder
+from ..storage.folders import cache_folder
 
 EMBEDDED = "embedded"
 EMBEDDED_FILE = "SmolLM2-1.7B-Instruct-Q8_0.gguf"

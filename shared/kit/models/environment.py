@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from dotenv import dotenv_values
 
-from ..core.errors import SetupError
-from ..core.text import SHORTEST_SECRET
+from ..turn.errors import SetupError
+from ..turn.text import SHORTEST_SECRET
 
 # Clients read a server and its key from variables that start alike, as ACME_HOST and ACME_TOKEN.
 ADDRESS = re.compile(r"(.+?)_(?:API_|BASE_)?(?:BASE|URL|ENDPOINT|HOST|PROXY|GATEWAY)|(PG)HOST")

@@ -11,9 +11,10 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from pydantic import ValidationError
 
-from ..core.errors import SetupError
-from ..core.schemas import validation_faults
-from ..core.text import one_line
+from ..calls.prices import listed_window
+from ..turn.errors import SetupError
+from ..turn.schemas import validation_faults
+from ..turn.text import one_line
 from .choosing import (
     ALIASES,
     EMBEDDED,
@@ -25,7 +26,6 @@ from .choosing import (
     is_local,
     provider_of,
 )
-from .prices import listed_window
 from .text_tools import TextToolModel
 
 ToolCalling = Literal["auto", "native", "text"]

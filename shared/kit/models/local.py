@@ -9,7 +9,7 @@ import httpx
 import openai
 from pydantic import SecretStr
 
-from ..core.errors import SetupError
+from ..turn.errors import SetupError
 from .openai_compatible import OpenAICompatible
 
 # The window's memory is taken at the start. For the embedded model this much is 1.2 GB.

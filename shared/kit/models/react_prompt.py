@@ -8,7 +8,7 @@ from langchain_core.messages.utils import merge_message_runs
 
 from ..calls.arguments import types_of
 from ..calls.replies import FORMAT_BREAK
-from ..core.history import to_json
+from ..turn.history import to_json
 from .examples import Example, Spec, examples_for
 
 SHORT_RESULT = 12  # characters

@@ -21,7 +21,7 @@ from ..calls.arguments import read_arguments, read_value
 from ..calls.markup import WrittenCall, without_reasoning
 from ..calls.replies import CORRECTED_TEXT, FORMAT_BREAK, flaw_of
 from ..calls.sizes import text_tokens
-from ..core.history import to_json
+from ..turn.history import to_json
 from .examples import Spec
 from .grammar import json_grammar, step_grammar
 from .react_parsing import LABEL, Parsed, answer_so_far, parse

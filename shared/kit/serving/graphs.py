@@ -15,11 +15,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
 from langgraph.store.base import BaseStore, Op, Result
 
-from ..core.errors import SetupError
-from ..core.state import Graph
 from ..models.choosing import choose_model
 from ..models.loading import load_model
 from ..tracing.switch import traced
+from ..turn.errors import SetupError
+from ..turn.state import Graph
 from .tokens import SHORTEST_TOKEN, server_token
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from ..core.errors import SetupError
-from ..core.sqlite import Sqlite, cause_of
+from ..storage.sqlite import Sqlite, cause_of
+from ..turn.errors import SetupError
 
 FORMAT = 1
 APPLICATION_ID = 0x50624B31

@@ -9,10 +9,10 @@ import orjson
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
-from ..core.database import map_text
-from ..core.errors import SetupError
-from ..core.sqlite import Sqlite
-from ..core.text import encodable
+from ..storage.database import map_text
+from ..storage.sqlite import Sqlite
+from ..turn.errors import SetupError
+from ..turn.text import encodable
 
 
 class SharedStore(SqliteStore):

@@ -7,10 +7,10 @@ from pathlib import Path
 from langgraph.store.base import BaseStore
 
 from ..approval.ledger import Ledger
-from ..core.addresses import URL, is_postgres, needing_the_driver, without_password
-from ..core.database import Database
-from ..core.errors import SetupError
-from ..core.folders import data_folder
+from ..storage.addresses import URL, is_postgres, needing_the_driver, without_password
+from ..storage.database import Database
+from ..storage.folders import data_folder
+from ..turn.errors import SetupError
 from .file import open_store
 from .saver import FileSaver, Saver
 

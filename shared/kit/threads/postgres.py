@@ -14,9 +14,9 @@ from langgraph.store.base import Item, Op, Result
 from langgraph.store.postgres import PostgresStore
 
 from ..approval.ledger import Ledger
-from ..core.database import lock_of
-from ..core.errors import SetupError
-from ..core.postgres import UNSTORABLE, Postgres, escaped, unescaped
+from ..storage.database import lock_of
+from ..storage.postgres import UNSTORABLE, Postgres, escaped, unescaped
+from ..turn.errors import SetupError
 from .saver import Saver
 
 FORMAT = 1

@@ -8,7 +8,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..approval.ledger import Ledger
-from ..core.sqlite import Sqlite
+from ..storage.sqlite import Sqlite
 
 
 class Saver(BaseCheckpointSaver[str]):

@@ -15,12 +15,12 @@ from typing import Any, Self
 from langgraph.store.base import BaseStore
 
 from ..approval.decisions import Decision, Record
-from ..core.database import lock_of
-from ..core.errors import ApprovalWaiting, NotYourThread, SetupError
-from ..core.owners import context_for, owner_in
-from ..core.sqlite import Sqlite
-from ..core.state import Graph
-from ..core.text import encodable
+from ..storage.database import lock_of
+from ..storage.sqlite import Sqlite
+from ..turn.errors import ApprovalWaiting, NotYourThread, SetupError
+from ..turn.owners import context_for, owner_in
+from ..turn.state import Graph
+from ..turn.text import encodable
 from .opening import open_at, store_location
 from .turns import Event, Listener, Thread, ThreadBusy, Turn, decided_calls
 

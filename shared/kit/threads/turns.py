@@ -12,12 +12,12 @@ from langchain_core.runnables import RunnableConfig
 from pydantic_core import to_jsonable_python
 
 from ..approval.decisions import Decision, Pending
-from ..core.database import Database, lock_of
-from ..core.errors import SetupError
-from ..core.history import calls_of, task_position, to_json
-from ..core.state import Graph, Usage
-from ..core.text import clip, encodable
-from ..core.waiting import on_thread
+from ..storage.database import Database, lock_of
+from ..turn.errors import SetupError
+from ..turn.history import calls_of, task_position, to_json
+from ..turn.state import Graph, Usage
+from ..turn.text import clip, encodable
+from ..turn.waiting import on_thread
 from .saver import Saver
 
 Event = dict[str, Any]

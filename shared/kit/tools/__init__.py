@@ -1,1 +1,1 @@
-"""Running tools safely, and the ready-made ones."""
+"""Run the tool calls of a reply: their arguments, deadlines, results and guards."""

@@ -12,10 +12,10 @@ from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 from langgraph.checkpoint.base import empty_checkpoint
 from typing_extensions import TypedDict
 
-from ..core.budget import Meter
-from ..core.history import calls_of, error_result, task_position, with_note
-from ..core.nodes import Step
-from ..core.waiting import on_thread
+from ..turn.budget import Meter
+from ..turn.history import calls_of, error_result, task_position, with_note
+from ..turn.nodes import Step
+from ..turn.waiting import on_thread
 
 FORMAT = 1
 UNKNOWN = (

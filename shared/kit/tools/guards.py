@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
-from ..core.endings import Stop
-from ..core.history import is_task
-from ..core.text import clip
+from ..turn.endings import Stop
+from ..turn.history import is_task
+from ..turn.text import clip
 
 LOOK_BACK = 24  # rounds
 WARN_AFTER_FAILURES = 3

@@ -13,11 +13,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
 from pydantic import BaseModel, ValidationError
 
-from ..core.history import error_result, to_json
-from ..core.nodes import Step
-from ..core.schemas import json_schema_faults, validation_faults
-from ..core.text import clip, encodable, one_line, without_keys
-from ..core.waiting import within
+from ..turn.history import error_result, to_json
+from ..turn.nodes import Step
+from ..turn.schemas import json_schema_faults, validation_faults
+from ..turn.text import clip, encodable, one_line, without_keys
+from ..turn.waiting import within
 from .declared import may_repeat
 from .effects import unknown_outcome
 from .keys import config_for

@@ -9,8 +9,8 @@ from dataclasses import replace
 from langchain_core.messages import AnyMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 
-from ..core.history import calls_of
-from ..core.nodes import Step, current_step
+from ..turn.history import calls_of
+from ..turn.nodes import Step, current_step
 
 running_call: ContextVar[tuple[AnyMessage, ToolCall]] = ContextVar("running_call")
 

@@ -16,10 +16,10 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.errors import GraphBubbleUp
 
 from ..calls.replies import FORMAT_BREAK, unusable_calls
-from ..core.errors import SetupError
-from ..core.history import calls_of, error_result, to_json
-from ..core.nodes import Step, current_step
-from ..core.waiting import OutOfTime, on_thread
+from ..turn.errors import SetupError
+from ..turn.history import calls_of, error_result, to_json
+from ..turn.nodes import Step, current_step
+from ..turn.waiting import OutOfTime, on_thread
 from .declared import is_destructive, may_repeat
 from .effects import Effects, unknown_outcome
 from .guards import Refused, Watch, call_print

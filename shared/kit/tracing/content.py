@@ -7,8 +7,8 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
 
-from ..core.history import calls_of
-from ..core.text import clip, encodable, without_secrets
+from ..turn.history import calls_of
+from ..turn.text import clip, encodable, without_secrets
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 LONGEST_TEXT = 20_000

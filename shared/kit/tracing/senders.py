@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ..core.text import one_line
+from ..turn.text import one_line
 from .content import scrubbed
 from .leaving import flush_at_exit
 

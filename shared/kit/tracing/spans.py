@@ -14,8 +14,8 @@ from langchain_core.outputs import ChatGeneration, LLMResult
 from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
-from ..core.endings import REASONS
-from ..core.text import encodable, one_line
+from ..turn.endings import REASONS
+from ..turn.text import encodable, one_line
 from . import content
 
 trace = import_module("opentelemetry.trace")

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Any
 
-from ..core.state import Graph
+from ..turn.state import Graph
 
 LANGSMITH_SWITCHES = (
     "LANGSMITH_TRACING_V2",

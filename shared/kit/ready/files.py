@@ -18,8 +18,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ..core.errors import SetupError
-from ..core.text import one_line
+from ..turn.errors import SetupError
+from ..turn.text import one_line
 
 
 def load_tools(path: str | os.PathLike[str], package: str | None = None) -> list[BaseTool]:

@@ -14,7 +14,7 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from pydantic import Field, PrivateAttr
 
-from ..core.errors import SetupError
+from ..turn.errors import SetupError
 
 FORMAT = 1
 MAX_TERMS = 64

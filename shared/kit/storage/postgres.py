@@ -20,10 +20,10 @@ from psycopg.errors import Error, OperationalError
 from psycopg.rows import DictRow, dict_row
 from psycopg.sql import Identifier
 
+from ..turn.errors import SetupError
+from ..turn.text import without_secrets
 from .addresses import BAD_URL, without_password
 from .database import BUSY_SECONDS, Database, Lock, StoreUnavailable, map_text
-from .errors import SetupError
-from .text import without_secrets
 
 SCHEMA = "patternbook"  # so that no table collides with the user's, or with LangGraph's own
 POLL_SECONDS = 0.02

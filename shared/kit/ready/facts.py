@@ -8,11 +8,11 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from typing_extensions import TypedDict
 
-from ..core.history import describe, to_json, work_in
-from ..core.state import Update
-from ..core.text import clip
-from .context import Context
-from .sizes import text_tokens
+from ..calls.context import Context
+from ..calls.sizes import text_tokens
+from ..turn.history import describe, to_json, work_in
+from ..turn.state import Update
+from ..turn.text import clip
 
 # A quoted text, a number with its separators, or else the words up to the next field.
 VALUE = r"""("[^"\n]*"|'[^'\n]*'|[^\n]+?(?=[,;.]\s|[,;.]?$|[}|]|\s+\w+\s*[:=]))"""

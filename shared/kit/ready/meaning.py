@@ -11,7 +11,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from pydantic import PrivateAttr
 
-from ..core.text import encodable
+from ..turn.text import encodable
 from .keywords import KeywordIndex, document_of
 
 BATCH = 64  # passages to a request, and the most work that an interruption loses

@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from ..core.errors import SetupError
-from .declared import read_only
+from ..tools.declared import read_only
+from ..turn.errors import SetupError
 
 MAX_REPLY_BYTES = 2_000_000
 MAX_QUERY_LENGTH = 300

@@ -1,1 +1,0 @@
-"""What every graph stands on: state, budget, endings and the way nodes run."""
