@@ -72,9 +72,9 @@ class Cluster:
     folder: Path
     workers: list[Process]
 
-    def client(self, user=None, worker=None):
+    def client(self, user="shopper", worker=None):
         worker = worker or next(one for one in self.workers if one.is_alive)
-        headers = {"Authorization": f"Bearer {TOKEN}"} | ({"X-User-Id": user} if user else {})
+        headers = {"Authorization": f"Bearer {TOKEN}", "X-User-Id": user}
         timeout = httpx.Timeout(SECONDS)
         return get_sync_client(url=worker.url, api_key=None, headers=headers, timeout=timeout)
 
