@@ -43,7 +43,9 @@ API_KEY = re.compile(
           | sk- (?=proj-\w{16}|ant-api|(?=\w{0,40}[a-z][A-Z])(?=\w{0,40}\d)[a-zA-Z\d]{32})
           | github_pat_ | xox[abprs]- | AIza
         ) [\w-]{15,} [a-zA-Z\d]
-      | gh[pousr]_ [a-zA-Z\d]{16,} | AKIA [A-Z\d]{16,}""",
+      | gh[pousr]_ [a-zA-Z\d]{16,} | AKIA [A-Z\d]{16,}
+      | (?: [sr]k_(?:live|test)_ | gsk_ | hf_ | xai- | lsv2_[ps][tk]_ )
+        (?=[a-zA-Z\d]{0,40}?(?:\d|[a-z][A-Z])) [a-zA-Z\d]{24,} (?:_[a-f\d]{10}\b)?""",
     re.ASCII | re.VERBOSE,
 )
 

@@ -15,6 +15,8 @@ def redacted(text):
     [
         (f"密钥是{KEY}谢谢", "密钥是[api-key]谢谢"),
         (f"OPENAI_KEY_{KEY}, mykey{KEY}", "OPENAI_KEY_[api-key], mykey[api-key]"),
+        (f"a=hf_{'aB' * 17}&b=sk_live_{'a1' * 12}", "a=[api-key]&b=[api-key]"),
+        (f"gsk_{'aB3' * 17} lsv2_pt_{'a1' * 16}_{'b2' * 5}", "[api-key] [api-key]"),
         ("ghp_" + "a1" * 18 + "_old", "[api-key]_old"),
         ("ส่งไปที่ana@example.comด้วย", "ส่งไปที่[email]ด้วย"),
         ("请发到12345@example.com然后", "请发到[email]然后"),
@@ -39,6 +41,7 @@ def test_only_the_secret_is_replaced(typed, expected):
         "task-0123456789abcdef0123456789abcdef, highs_and_lows_of_the_year",
         "Aizawa-sensei-lecture-notes, lodash@4.17.21",
         "37 / 90 = 0.4111111111111111 at 1700000000004",
+        "hf_hub_download_with_a_long_name and xai-explainability-methods-survey",
         "What is 4111+1111+1111+1111?",
     ],
 )
