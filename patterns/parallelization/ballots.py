@@ -6,11 +6,15 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 MARKER = re.compile(r"\banswer(?: is\b:?|:)", re.IGNORECASE)
-ANSWER_LINE = re.compile(r"^[^\w\n]*(?:final )?answer:", re.IGNORECASE | re.MULTILINE)
+ANSWER_LINE = re.compile(r"^[^\w\n]*(?:final )?answer(?::| *$)", re.IGNORECASE | re.MULTILINE)
 MARKUP = re.compile(r"```\w*$|`|(?<![\w)])\*\*(?! \d)|\*\*(?![\w(]| \d)", re.MULTILINE)
 SAYS_NOTHING = re.compile(r"[\s\\\[\]$*_=-]*$|(I )?hope th|let me know", re.IGNORECASE)
+SIGN_OFF = re.compile(
+    r"\W*(thank|done\W*$|q\.?e\.?d|good luck|feel free|happy to|if you)|.*\?\W*$", re.IGNORECASE
+)
 BLOCK_OF_CODE = re.compile(r"answer:[*\s]*```", re.IGNORECASE)
 LIST_ITEM = re.compile(r"\s*([-*•]|\d+[.)]) ")
+BARE_VALUE = re.compile(r"[^:]{0,39}[^:.!?]$")
 FULL_STOP = re.compile(r"(?<!\.)\.$|(?<![\d!])!+$")  # 0.3... and 5! keep theirs
 WRAPPED = re.compile(r"\"(.+)\"|'(.+)'|\$(.+)\$|\\\((.+)\\\)|\\boxed\{(.+)\}")
 # With a capital, these are other words.
@@ -63,10 +67,17 @@ def _ending(reply: str) -> str:
     *reasoning, ending = (ANSWER_LINE if ANSWER_LINE.search(text) else MARKER).split(text)
     lines = [line for line in ending.splitlines() if not SAYS_NOTHING.match(line)] or [""]
     if not reasoning:
-        return lines[-1]
+        return next((line for line in reversed(lines) if not SIGN_OFF.match(line)), lines[-1])
     if BLOCK_OF_CODE.search(reply):
         return " ".join(lines)
-    return " ".join([lines[0], *takewhile(LIST_ITEM.match, lines[1:])])
+    starts_below = not ending.partition("\n")[0].strip()
+    if lines[0].rstrip().endswith(":") and lines[1:]:  # "The result is:" only leads up to it
+        lines, starts_below = lines[1:], True
+
+    def goes_on(line: str) -> bool:
+        return bool(LIST_ITEM.match(line) or (starts_below and BARE_VALUE.match(line)))
+
+    return " ".join([lines[0], *takewhile(goes_on, lines[1:])])
 
 
 def _amount(answer: str) -> str:

@@ -138,6 +138,8 @@ def test_what_a_reply_votes_for(reply, ballot):
         ("Polish", "polish"),
         ("CO", "Co"),
         ("Maße", "Masse"),
+        ("\n12\n15", "\n12\n99"),
+        ("The result is:\n4", "The result is:\n7"),
         ("\n- red\n- blue", "\n- red\n- green"),
         ("\n```python\nn = 1\nf(n)\n```", "\n```python\nn = 1\ng(n)\n```"),
     ],
@@ -169,8 +171,17 @@ def test_a_bare_number_sides_with_neither_of_two_units():
     assert result["votes"] == {"8": 2, "5 km": 1, "5": 1, "5 miles": 1}
 
 
-def test_a_polite_last_line_is_no_vote():
-    assert vote_on("4\nI hope this helps!", "5\nI hope this helps!")["votes"] == {"4": 1, "5": 1}
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "{}\nI hope this helps!",
+        "{}\n\nWould you like more detail?",
+        "So:\n{}\nDone.",
+        "**Final Answer**\n{}\nThat follows from the table.",
+    ],
+)
+def test_a_closing_remark_is_no_vote(reply):
+    assert vote_on(reply.format(4), reply.format(5))["votes"] == {"4": 1, "5": 1}
 
 
 def test_a_users_own_ballots_count_as_they_are():
