@@ -20,6 +20,8 @@ A_SOURCE = re.compile(
 NUMBERS = re.compile(r"[\[\]【】^, ]*(?:[1-9]\d?\b[\[\]【】^, -]*)+")
 END = re.compile(r" *($|\[)", re.MULTILINE)
 BEFORE_A_VALUE = re.compile(r"(\b(is|are|be|to|in|of|as|or|and|use|list|array|returns)|[=:,\[])$")
+BEFORE_A_THING = re.compile(r"\b(range|interval|vector|shape|file|named|called|[Oo]pen|[Cc]lick)$")
+PLACEHOLDER = re.compile(r"\[(Your|Insert|Enter|Name|Date|Signature)\b")
 BEFORE_A_NAME = re.compile(r"\b(according to|in|from|see|per)$", re.IGNORECASE)
 
 NOTE = "\0"  # stands on both sides of the places of the passages that the model named
@@ -44,6 +46,7 @@ def cited(reply: str, shown: list[Passage], question: str) -> tuple[str, list[Pa
     """The answer with its sources, and the passages that they name. No answer is an empty one."""
     passages = [words_of(f"{passage['title']} {passage['text']}") for passage in shown]
     asked, claims, is_refused, has_news = words_of(question), [], False, False
+    by_the_model = []
     for sentence in SENTENCE.finditer(_with_notes(reply.replace(NOTE, "").strip(), shown)):
         text = NOTES.sub("", sentence[0])
         is_refused |= bool(NO_ANSWER.search(text))
@@ -56,7 +59,10 @@ def cited(reply: str, shown: list[Passage], question: str) -> tuple[str, list[Pa
             has_news |= any((claim - asked) & passages[at] for at in places)
         if YES_OR_NO.fullmatch(reply):  # it has no words of its own to go by
             places = supporters(asked, asked, passages)
-        claims.append((text, places or named))
+        claims.append((text, places))
+        by_the_model.append((text, named))
+    if not any(places for _, places in claims):  # as when the answer is in another language
+        claims = by_the_model
     # "NO ANSWER" beside a claim from the passages is about another part of the question.
     if (is_refused and not has_news) or not any(text.strip() for text, _ in claims):
         return "", []
@@ -94,6 +100,8 @@ def _named_by(found: re.Match[str], shown: list[Passage]) -> list[int] | None:
     is_last = re.search(r"[.!?。]$", before) and END.match(found.string, found.end())
     if "](" in aside or (is_index and re.search("['\"]", aside)) or _is_in(aside, texts):
         return None
+    if PLACEHOLDER.match(aside) or (BEFORE_A_THING.search(before) and _goes_on(found)):
+        return None
     if NUMBERS.fullmatch(aside):
         numbers = [int(number) for number in re.findall(r"\d+", aside)]
         named = [number - 1 for number in numbers if number <= len(shown)]
@@ -109,6 +117,10 @@ def _named_by(found: re.Match[str], shown: list[Passage]) -> list[int] | None:
 
 def _before(found: re.Match[str]) -> str:
     return found.string[max(found.start() - 20, 0) : found.start()]
+
+
+def _goes_on(found: re.Match[str]) -> bool:
+    return bool(re.match(r" \w", found.string[found.end() : found.end() + 2]))
 
 
 def _is_in(piece: str, texts: list[str]) -> bool:

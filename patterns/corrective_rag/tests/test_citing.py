@@ -30,6 +30,8 @@ def answer_to(reply, question="What are the rules?"):
         ("1. 27 days\n2. 120 euros", "1. 27 days [leave.md]\n2. 120 euros [hotels.md]"),
         ("27 days. I hope that this helps!", "27 days. [leave.md] I hope that this helps!"),
         ("可以报销笔记本电脑[1]。", "可以报销笔记本电脑。 [zh.md]"),
+        ("27 days. Paris is big [1].", "27 days. [leave.md] Paris is big."),
+        ("Urlaub wird bezahlt [1].", "Urlaub wird bezahlt. [leave.md]"),
         ("Paris lies on the Seine.", "Paris lies on the Seine."),
         ("According to [law.pdf], 27 days.", "According to the documents, 27 days. [leave.md]"),
     ],
@@ -78,11 +80,16 @@ def test_the_models_own_list_of_sources_goes(sources):
         "The order of 80 and 443 is [1, 2], as in grid[1][2] or [[1, 2], [3, 4]].",
         "Port 443 is in [the guide](https://example.com/guide.pdf) and files['a.md'].",
         "Open two ports (80 and 443, says net.md) for x in [1, 2].",
+        "For 80 and 443, pick a range [1, 3] of tries and open the file [ports.csv] first.",
         "- [x] Open ports [80] and [443] under [server]",
     ],
 )
 def test_other_brackets_are_left_alone(reply):
     assert answer_to(reply) == f"{reply} [net.md]"
+
+
+def test_a_blank_to_fill_in_stays():
+    assert answer_to("27 days. Sign it.\n[Your Name]").endswith("Sign it.\n[Your Name]")
 
 
 def test_a_block_of_code_stays_whole():
