@@ -4,9 +4,12 @@ import re
 
 from .statements import plain
 
-NOW = r"now|nowadays|these days|currently|actually|instead|recently|just|last (?:week|month)"
+NOW = (
+    r"now|nowadays|these days|currently|actually|instead|recently|last (?:week|month)"
+    r"|just(?= \w+ed\b)"  # elsewhere it means "only"
+)
 IS_NOW = re.compile(rf",? ?\b(?:{NOW})\b,?", re.IGNORECASE)
-HAS_CHANGED = re.compile(rf"\b({NOW}|moved|relocated|new)\b", re.IGNORECASE)
+HAS_CHANGED = re.compile(rf"\b({NOW}|moved|relocated|my new)\b", re.IGNORECASE)
 DENIAL = re.compile(r"\b(not|no longer)\b", re.IGNORECASE)
 BESIDE_A_DENIAL = re.compile(r"\b(not|no longer|any ?more|do|also)\b")
 
@@ -17,14 +20,19 @@ HOME = re.compile(
     rf"I (?:live in|am (?:living|based) in|(?:have )?(?:moved|relocated) to) {PLACE}", re.IGNORECASE
 )
 HOME_TOPIC = re.compile(r"(current )?(home|city|town|location|residence)|move|relocation")
+# A value looks like one: "my name is hard to spell" and "my email is down" give none.
+NAME, NUMBER = r"(?-i:(?=[^\Wa-z]))", r"(?=.*\d)"
 # People have one of these.
 ONLY_ONE = re.compile(
-    rf"my (name|age|birthday|favou?rite \w+) is {VALUE}|I am \d+ (years old)", re.IGNORECASE
+    rf"my (?:(name) is {NAME}|(age|birthday) is {NUMBER}|(favou?rite \w+) is ){VALUE}"
+    r"|I am \d+ (years old)",
+    re.IGNORECASE,
 )
 # They may have two of these, so it takes a word such as "now".
 USUALLY_ONE = re.compile(
-    rf"(?:I (work as|work at|work for|drive)|my (?:new )?(job|address|email|phone number) is)"
-    rf" {VALUE}",
+    rf"(?:I (work as|work at|work for|drive) (?:(?=an? )|{NAME})"
+    rf"|my (?:new )?(?:(job) is (?=an? )|(address|phone number) is {NUMBER}|(email) is (?=\S+@)))"
+    rf"{VALUE}",
     re.IGNORECASE,
 )
 
@@ -47,5 +55,5 @@ def _what_is_denied(fact: str) -> list[str]:
 
 
 def _same(attribute: re.Pattern[str], new: str, old: str) -> bool:
-    one, other = attribute.fullmatch(new.casefold()), attribute.fullmatch(old.casefold())
-    return bool(one and other and one.groups() == other.groups())
+    one, other = attribute.fullmatch(new), attribute.fullmatch(old)
+    return bool(one and other and str(one.groups()).casefold() == str(other.groups()).casefold())

@@ -11,10 +11,17 @@ SENTENCE = re.compile(
     r"""(?: "[^"]*" | “[^”]*” | «[^»]*» | 「[^」]*」 | (?<!\w)'[^']*'(?!\w) | . )+?
     (?: (?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\.\w)(?<!\.) \.\s | [!?؟]\s | \n(?![a-z])
       | [。।។\uff01\uff1f] | $ )
-    (?! \s{0,9} (?i: just\ kidding | not\ (really|true|any\w*) | only\ if | unless ) \b )""",
+    (?! \s{0,9} (?i: just\ kidding | not\ (really|true|any\w*) | only\ if | unless | except
+      | (actually|well|no|wait),?\ (no|wait|not|only|on) | I\ meant? | scratch\ that ) \b )""",
     re.VERBOSE | re.DOTALL,
 )
 LAST_CLAUSE = re.compile(r"(?:^|[,;،\uff0c])(?:[^,;،\uff0c]|(?<=\d),\d)*[?؟\uff1f]\W?$")
+# As in "I am diabetic so what can I eat?", where no comma sets the question off.
+BEFORE_A_QUESTION = re.compile(
+    r"^((?:I|my)\b[^,;]*?)(?: ?[-\u2013\u2014]{1,2}| so)?[ \u2014]"
+    r"(?=(?:what|which|where|how) (?:\w+ )?(?:can|could|should|do) (?:I|you)\b.*\?$)",
+    re.IGNORECASE,
+)
 FORGETTING = re.compile(
     r"^(?!I\b).*\b(don.t|do not|never) (remember|save|store) (this|that|it|my|the)\b.*"
     r"|(^|[,;] |^.*\b(please|you) )(forget|delete|erase|remove|drop)\b.*?([,;] (?=I\b)|$)",
@@ -30,7 +37,8 @@ OPENING = re.compile(
 BETWEEN_CLAUSES = re.compile(r"(?:,? and|,? but|[,;]) (?=(?:I|my)\b)", re.IGNORECASE)
 # What may reach over into the next clause: a condition, a report, a wish, another time.
 REACHES_OVER = re.compile(
-    r"[\"“«:]|\b(if|unless|when\w*|once|until|whether|provided|assuming|as long as|in case|that"
+    r"[\"“«:]|\. (?:actually|well|no|wait|except|scratch|I meant?)\b"
+    r"|\b(if|unless|when\w*|once|until|whether|provided|assuming|as long as|in case|that"
     r"|would|could|might|may|will|used to|was|were|sa(y|ys|id)|t(ell|ells|old)|wr(ites?|ote)"
     r"|(think|thought|believ|claim|wish|hope|dream|pretend|imagin|suppos|doubt|den[yi]|hear)\w*"
     r"|lie[ds]?|jok\w+|kidding|true|this)\b",
@@ -57,7 +65,7 @@ def statements(message: str) -> list[str]:
     for sentence in read[:-1] if len(message) > LONGEST_MESSAGE else read:  # half may lack its "if"
         told = OPENING.sub("", sentence)
         if "remember that" not in sentence.casefold():
-            told = LAST_CLAUSE.sub("", told)
+            told = LAST_CLAUSE.sub("", BEFORE_A_QUESTION.sub(r"\1, ", told))
         told = FORGETTING.sub("", told).rstrip(" .!?。")
         governs = LEAD_IN.match(told)
         if told and not (governs and governs[0] == told):
