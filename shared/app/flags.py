@@ -46,9 +46,10 @@ thread = _flag("--thread", "ID", "Start or continue the conversation of this nam
 
 # Each of these is a field of `options.Options`.
 _MODEL = "--model", "PROVIDER:NAME", "openai:, anthropic:, google:, ollama:, local:FILE, embedded."
+_BASE_URL = "--base-url", "URL", "The address of the model's server."
+_PRICE = "--price", "IN,OUT", "Dollars a million tokens."
 _PROMPT = "--prompt", "PRESET|FILE|TEXT", "The system prompt."
 _of_a_machine = _group(
-    _flag("--base-url", "URL", "The address of the model's server."),
     _flag("--model-option", "KEY=VALUE", "An option of the model's client.", multiple=True),
     click.option(
         "--tool-calling",
@@ -70,14 +71,15 @@ _of_a_turn = _group(
     _flag("--max-tool-calls", "N", "Tool calls in a turn. [default: 200]", type=Limit(int)),
     _flag("--max-tokens", "N", "Tokens in a turn, in and out.", type=Limit(int)),
     _flag("--max-cost", "DOLLARS", "Cost of a turn.", type=Limit(float)),
-    _flag("--price", "IN,OUT", "Dollars a million tokens."),
     _flag("--timeout", "SECONDS", "Time for a turn. [default: 900]", type=Limit(float)),
     _flag("--tool-timeout", "SECONDS", "Time for a tool call. [default: 60]", type=Limit(float)),
     _flag("--context", "STRATEGY", "trim, summarize, or facts:FIELD,FIELD. [default: trim]"),
     _flag("--context-tokens", "N", "The size of the model's window.", type=int),
 )
-of_a_graph = _group(_flag(*_PROMPT), _of_a_turn)
-of_a_run = _group(_flag(*_MODEL), _of_a_machine, of_a_graph)
+of_a_graph = _group(_flag(*_PRICE), _flag(*_PROMPT), _of_a_turn)
+of_a_run = _group(_flag(*_MODEL), _flag(*_BASE_URL), _of_a_machine, of_a_graph)
 of_a_comparison = _group(
-    _flag(*_MODEL, multiple=True), _of_a_machine, _flag(*_PROMPT, multiple=True), _of_a_turn
+    *(_flag(*flag, multiple=True) for flag in (_MODEL, _BASE_URL, _PRICE, _PROMPT)),
+    _of_a_machine,
+    _of_a_turn,
 )

@@ -55,6 +55,7 @@ class Options:
     # These have no flag. They come from the thread's earlier turns.
     earlier_gates: Sequence[str] = ()
     earlier_allowed: Sequence[str] = ()
+    env_file: str | None = None
     withholds_key: bool = False  # the environment's key is not for this thread's server
 
     def has(self, name: str) -> bool:

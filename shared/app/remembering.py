@@ -1,5 +1,6 @@
 """What a thread remembers of its flags, so that a later turn goes where the first one went."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..kit import SetupError, Thread, Threads
-from ..kit.models.choosing import address_in_environment, has_key, provider_of
+from ..kit.models.choosing import KEYS, address_in_environment, has_key, provider_of
 from .catalogue import Pattern
 from .errors import WrongCall
 from .options import Options, pairs_of, without_credentials
@@ -17,11 +18,13 @@ FORMAT = 2
 
 
 def to_remember(options: Options, model: str) -> dict[str, Any]:
+    uses_shared_key = has_key(model) and "api_key" not in options.model_options()
+    keeps_file = options.env_file and Path(options.env_file).is_file()
     return replace(options, model=model).to_store() | {
         "format": FORMAT,
-        "env_file": str(Path(".env").absolute()),
+        "env_file": options.env_file if keeps_file else str(Path(".env").absolute()),
         "server_in_environment": _server_in_environment(model),
-        "withholds_key": options.withholds_key or bool(options.base_url and not has_key(model)),
+        "withholds_key": options.withholds_key or bool(options.base_url and not uses_shared_key),
     }
 
 
@@ -29,8 +32,7 @@ def for_resuming(thread: Thread) -> Options:
     """All the options of the thread's last run."""
     if not (stored := _stored(thread)):
         raise WrongCall(f"Thread {thread.thread} was started from Python. Resume it from there.")
-    load_environment(Path(stored["env_file"]))
-    load_environment(Path(".env"))
+    _load_environments(stored)
     _warn_of_secrets(stored)
     return _on_its_server(Options.from_store(stored), stored, thread.thread)
 
@@ -41,8 +43,10 @@ def for_a_later_turn(given: Options, pattern: Pattern, threads: Threads, thread:
         found = threads.get(thread)
     except SetupError:
         found = None
-    stored = _stored(found) if found and found.pattern == pattern.name else {}
-    if not stored:
+    found = found if found and found.pattern == pattern.name else None
+    if not (stored := _stored(found) if found else {}):
+        if found and not given.model:  # or the conversation would go to whichever is the default
+            raise WrongCall(f"Thread {thread} was started from Python. Name its model: --model.")
         load_environment(Path(".env"))
         return given.checked(pattern)
     earlier = Options.from_store(stored)
@@ -52,9 +56,21 @@ def for_a_later_turn(given: Options, pattern: Pattern, threads: Threads, thread:
     ):
         load_environment(Path(".env"))
         return replace(options, model=given.model or earlier.model)
-    load_environment(Path(stored["env_file"]))
-    load_environment(Path(".env"))
+    _load_environments(stored)
+    options = replace(options, env_file=earlier.env_file)
     return _on_its_server(_with_earlier_model(options, earlier, stored), stored, thread)
+
+
+def _load_environments(stored: Mapping[str, Any]) -> None:
+    """The thread's `.env`, then this folder's, whose key is not for a server of the first."""
+    model = stored["model"]
+    shells_server = address_in_environment(model)
+    load_environment(Path(stored["env_file"]))
+    unset = set(KEYS.get(provider_of(model), [])) - set(os.environ)
+    has_own_server = address_in_environment(model) != shells_server
+    load_environment(Path(".env"))
+    for name in unset if has_own_server else ():
+        os.environ.pop(name, None)
 
 
 def _with_earlier_model(given: Options, earlier: Options, stored: Mapping[str, Any]) -> Options:

@@ -1,5 +1,6 @@
 """The process's own streams: what may reach them, and how the process ends."""
 
+import math
 import os
 import re
 import shlex
@@ -28,6 +29,13 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Rows of cells as a table. The last column is not padded."""
     widths = [*(max(map(len, column)) for column in zip(*rows, strict=True))][:-1]
     return "\n".join("  ".join(map(str.ljust, row, [*widths, 0])) for row in rows)
+
+
+def dollars(value: float | None) -> str:
+    if not value:
+        return "unknown" if value is None else "$0"
+    places = max(2, 1 - math.floor(math.log10(abs(value))))  # two digits of even a tiny cost
+    return f"${value:,.{places}f}"
 
 
 def say(text: str) -> None:
@@ -79,7 +87,8 @@ def prepare() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if sys.stdin:
         sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGINT, _interrupted)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupted)
 
 
 def reserve_output() -> None:
@@ -119,11 +128,11 @@ def command_line(*words: str) -> str:
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*start, *words])
 
 
-def _interrupted(*_: object) -> None:
+def _interrupted(number: int, _: object) -> None:
     # No unwinding: LangGraph would wait for the running node. Every finished step is on disk.
     show_cursor = "\x1b[?25h" if is_fancy() else ""
     os.write(2, f"{show_cursor}\n{safe(interrupt_note)}\n".encode(errors="replace"))
     try:
         clean_up()
     finally:
-        os._exit(130)
+        os._exit(128 + number)

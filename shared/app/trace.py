@@ -9,7 +9,7 @@ from rich.text import Text
 from ..kit import Usage
 from ..kit.turn.history import describe
 from ..kit.turn.text import clip
-from .terminal import is_fancy, safe
+from .terminal import dollars, is_fancy, safe
 
 LABEL_WIDTH = 13
 LONGEST_TEXT = 700
@@ -101,7 +101,7 @@ def totals(usage: Usage) -> str:
 
 
 def spending(usage: Any) -> str:
-    cost = "cost unknown" if usage["cost"] is None else f"${usage['cost']:.4f}"
+    cost = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
     tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
     return f"{tokens}, {cost}, {usage['seconds']:.1f} s"
 

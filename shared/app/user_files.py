@@ -8,6 +8,7 @@ from .errors import WrongCall
 from .terminal import note
 
 LARGEST_BYTES = 4 * 2**20
+OF_THE_STORE = r"PATTERNBOOK_DB|PG[A-Z_]+"  # the variables that opening it may need
 
 
 def existing(path: str, flag: str) -> Path:

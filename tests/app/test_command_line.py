@@ -45,7 +45,7 @@ def test_without_the_dependencies_it_prints_the_install_command(tmp_path):
 
 def test_the_answer_goes_to_output_and_the_trace_to_error(cli, server):
     server.play(reply(None, call("calculator", {"expression": "6*7"})), reply("It is 42 \u2713"))
-    done = cli(*RUN, "Six sevens?", *server.flags, "--price", "1,10", PYTHONIOENCODING="cp1252")
+    done = cli(*RUN, "Six sevens?", *server.flags, "--price", ".1,.1", PYTHONIOENCODING="cp1252")
     assert (done.returncode, done.stdout) == (0, "It is 42 \\u2713\n")
     assert done.stderr.splitlines()[:4] == [
         f"Model: openai:scripted at {server.address}/v1 (as asked)",
@@ -53,7 +53,7 @@ def test_the_answer_goes_to_output_and_the_trace_to_error(cli, server):
         'Decision     calculator(expression="6*7")',
         "Observation  42",
     ]
-    assert "answered: 2 model calls, 1 tool call, 200 tokens in, 20 out, $0.0004" in done.stderr
+    assert "answered: 2 model calls, 1 tool call, 200 tokens in, 20 out, $0.000022" in done.stderr
 
 
 @pytest.mark.slow

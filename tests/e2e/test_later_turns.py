@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from tests.server import Server, call, reply
+from tests.command import finish
+from tests.server import Response, Server, call, reply
 
 pytestmark = pytest.mark.slow
 KEY = "key-of-the-other-server"
@@ -29,6 +30,38 @@ def test_a_later_turn_stays_on_its_server_without_anothers_key(cli, server, othe
     assert cli("run", "single-call", "More.", "--thread", "t", *flags, **now).stdout == "Noted.\n"
     assert not other.requests and KEY not in str(server.headers[-1])
     assert server.requests[-1]["model"] == "scripted"
+
+
+def test_a_server_that_was_given_its_own_key_never_gets_the_shells(cli, server):
+    run = ("run", "single-call", "Hello.", "--thread", "t")
+    cli(*run, *server.play(reply("Hi.")).flags, "--model-option", "api_key=own", OPENAI_API_KEY=KEY)
+    cli(*run, OPENAI_API_KEY=KEY)
+    cli(*run, OPENAI_API_KEY="own", OPENAI_BASE_URL=server.flags[-1])
+    keys = [headers["Authorization"] for headers in server.headers]
+    assert keys == ["Bearer own", "Bearer none", "Bearer own"]
+
+
+@pytest.mark.parametrize(("line", "key"), [("OPENAI_API_KEY=own", "own"), ("", "none")])
+def test_turns_from_another_folder_keep_the_key_of_the_first(cli, server, tmp_path, line, key):
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={server.play(reply('Hi.')).address}\n{line}")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / ".env").write_text(f"OPENAI_API_KEY={KEY}")
+    for folder in (tmp_path, elsewhere, elsewhere):
+        cli("run", "single-call", "Hello.", "--thread", "t", *server.flags[:2], cwd=folder)
+    assert [headers["Authorization"] for headers in server.headers] == [f"Bearer {key}"] * 3
+
+
+def test_a_thread_from_python_does_not_go_to_the_default_model(cli, server):
+    from patternbook.kit import ScriptedModel, Threads
+    from patternbook.single_call.graph import build_graph
+
+    with Threads() as threads:
+        graph = build_graph(ScriptedModel(["Hi."]), checkpointer=threads.checkpointer)
+        threads.run(graph, "Private.", thread="t")
+    run = ("run", "single-call", "More.", "--thread", "t")
+    default = {"PATTERNBOOK_MODEL": "openai:x", "OPENAI_BASE_URL": server.address}
+    assert "--model" in cli.refuses(*run, **default)
+    assert cli(*run, *server.play(reply("Noted.")).flags).stdout == "Noted.\n"
 
 
 def test_the_user_can_name_another_server(cli, server, other):
@@ -66,6 +99,17 @@ def test_the_store_is_one_file_even_while_another_process_has_it_open(cli, serve
         cli("run", "single-call", "Hello.", *flags)
         shutil.copy(tmp_path / "runs.db", tmp_path / "backup.db")
     assert cli("trace", "kept", "--db", "backup.db", "--json").json["status"] == "answered"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_the_store_is_one_file_after_sigterm(cli, server, tmp_path):
+    flags = ("--db", "runs.db", "--thread", "kept", *server.play(Response(hangs=True)).flags)
+    process = cli.start("run", "single-call", "Hello.", *flags)
+    assert server.was_asked.wait(60)
+    process.terminate()
+    assert finish(process).returncode == 143
+    shutil.copy(tmp_path / "runs.db", tmp_path / "backup.db")
+    assert "kept" in cli("runs", "--db", "backup.db").stdout
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sets a POSIX limit")

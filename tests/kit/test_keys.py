@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from patternbook.app.remembering import for_resuming
+from patternbook.app.user_files import OF_THE_STORE
 from patternbook.kit import SetupError, Thread, load_model
 from patternbook.kit.models.environment import add_to_environment
 from tests.command import ROOT
@@ -47,6 +48,38 @@ def test_the_files_key_does_not_go_to_the_shells_server():
     text = "OPENAI_BASE_URL=http://127.0.0.1:1\nOPENAI_API_KEY=of-the-file"
     shell = {"OPENAI_API_BASE": "http://127.0.0.1:2"}
     assert after(text, **shell)[0] == shell
+
+
+def test_the_files_key_does_not_outlast_a_server_that_the_shell_has_blanked():
+    text = "OPENAI_BASE_URL=http://127.0.0.1:1\nOPENAI_API_KEY=of-the-file"
+    assert after(text, OPENAI_BASE_URL="")[0] == {"OPENAI_BASE_URL": ""}
+
+
+@pytest.mark.parametrize(
+    ("line", "shell"),
+    [
+        ("PATTERNBOOK_DB=postgresql://127.0.0.1:1/threads", {"PGHOST": "127.0.0.1"}),
+        ("OPENAI_BASE_URL=http://127.0.0.1:1", {"OPENAI_PROXY": "http://127.0.0.1:2"}),
+        ("OPENAI_BASE_URL=https://api.openai.com/v1", {"OPENAI_API_KEY": SHELLS}),
+        ("LANGSMITH_ENDPOINT=https://api.smith.langchain.com", {"LANGSMITH_API_KEY": SHELLS}),
+        ("OPENAI_API_KEY=${OPENAI_API_KEY}", {"OPENAI_API_KEY": SHELLS}),
+    ],
+)
+def test_a_line_that_redirects_no_key_is_simply_read(line, shell):
+    assert after(line, **shell) == (dict([line.split("=")]) | shell, [])
+
+
+@pytest.mark.parametrize("server", ["http://127.0.0.1:1", "https://api.openai.com.invalid"])
+def test_naming_the_shells_key_does_not_send_it_to_the_files_server(server):
+    text = f"OPENAI_BASE_URL={server}\nOPENAI_API_KEY=${{OPENAI_API_KEY}}"
+    assert after(text, OPENAI_API_KEY=SHELLS)[0] == {"OPENAI_BASE_URL": server}
+
+
+def test_the_store_is_opened_with_the_files_password_and_none_of_its_other_keys():
+    text = "PATTERNBOOK_DB=postgresql://127.0.0.1:1/t\nPGPASSWORD=of-the-file\nOPENAI_API_KEY=k"
+    with mock.patch.dict(os.environ, clear=True):
+        add_to_environment(text, OF_THE_STORE)
+        assert set(os.environ) == {"PATTERNBOOK_DB", "PGPASSWORD"}
 
 
 def test_other_variables_and_keys_are_left_as_they_are():

@@ -99,11 +99,6 @@ def compare(
     return _exit_code(summary, lines, fail_under)
 
 
-# `run` takes each of these once, for its one model.
-for parameter in compare.params:
-    parameter.multiple |= parameter.name in ("base_url", "price")
-
-
 def _score_kind(kind: str | None, has_expected: bool) -> str | None:
     if kind is None:
         return "contains" if has_expected else None

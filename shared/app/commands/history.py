@@ -13,7 +13,7 @@ from .. import flags
 from ..errors import WrongCall
 from ..rounds import Event, in_words, turns_in
 from ..terminal import aligned, before_leaving, note, say
-from ..user_files import load_environment
+from ..user_files import OF_THE_STORE, load_environment
 
 if TYPE_CHECKING:
     from ...kit import Record, Thread, Threads
@@ -98,7 +98,7 @@ def _exists(where: Path | str) -> bool:
 def _location(db: str | None) -> Path | str:
     from ...kit.threads.opening import store_location
 
-    load_environment(Path(".env"), only="PATTERNBOOK_DB")
+    load_environment(Path(".env"), only=OF_THE_STORE)
     return store_location(db)
 
 

@@ -10,7 +10,7 @@ import click
 from .. import catalogue, flags, terminal
 from ..errors import WrongCall
 from ..options import Options
-from ..user_files import LARGEST_BYTES, decoded, load_environment
+from ..user_files import LARGEST_BYTES, OF_THE_STORE, decoded, load_environment
 from .history import existing_store, open_store
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _runner(
     from ..runner import Display, Runner, hold_back_warnings
 
     hold_back_warnings()
-    load_environment(Path(".env"), only="PATTERNBOOK_DB")
+    load_environment(Path(".env"), only=OF_THE_STORE)
     threads = open_store(db)
     options = for_a_later_turn(Options(**given), pattern, threads, thread)
     return Runner(pattern, options, threads, Display(as_json, quiet, stream, is_chat))

@@ -10,11 +10,10 @@ import jinja2
 from ...kit.turn.history import describe
 from ...kit.turn.text import clip
 from ..rounds import Event, in_words
-from ..terminal import safe
+from ..terminal import dollars, safe
 from ..trace import LONGEST_TEXT, spending, totals
 from . import private
 from .plot import plot_of
-from .tables import dollars
 
 Result = Mapping[str, Any]
 

@@ -1,12 +1,11 @@
 """A comparison as text, for the terminal."""
 
-import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ..terminal import aligned
+from ..terminal import aligned, dollars
 
 COLUMNS = {
     "name": ("", "{}"),
@@ -36,13 +35,6 @@ def as_text(summary: Mapping[str, Any], lines: Sequence[Mapping[str, Any]]) -> s
             "rejected {wrong_rejected} of {wrong_total} wrong ones.".format(**judge)
         )
     return "\n\n".join([*parts, summary["verdict"]])
-
-
-def dollars(value: float | None) -> str:
-    if not value:
-        return "unknown" if value is None else "$0"
-    places = max(2, 1 - math.floor(math.log10(abs(value))))  # two digits of even a tiny cost
-    return f"${value:,.{places}f}"
 
 
 def _figures(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -19,11 +19,20 @@ SAME_SERVICE = {
     "LANGCHAIN": "LANGSMITH",
     "OTEL_EXPORTER_OTLP_TRACES": "OTEL_EXPORTER_OTLP",
 }
+USUAL_SERVERS = {
+    "OPENAI": "https://api.openai.com/",
+    "ANTHROPIC": "https://api.anthropic.com/",
+    "GOOGLE": "https://generativelanguage.googleapis.com/",
+    "LANGSMITH": "https://api.smith.langchain.com/",
+}
 REROUTES_EVERYTHING = re.compile(r"(HTTPS?|ALL)_PROXY|LANGSMITH_GATEWAY", re.IGNORECASE)
 
 
 def add_to_environment(text: str, only: str | None = None) -> list[str]:
-    """Add the variables of a `.env` file that the shell has not set. Returns notes for the user."""
+    """Add the variables of a `.env` file that the shell has not set. Returns notes for the user.
+
+    `only` is a regular expression for the names to read.
+    """
     file = _variables(text, only)
     shell, notes = dict(os.environ), []
     if _by_service(KEY, shell):
@@ -31,25 +40,41 @@ def add_to_environment(text: str, only: str | None = None) -> list[str]:
             del file[name]
             notes.append(f"{name} in .env is ignored, since it would reroute your shell's keys.")
     for service, addresses in _by_service(ADDRESS, file).items():
-        own_addresses = _by_service(ADDRESS, shell).get(service)
-        if not own_addresses:
+        if own_addresses := _overriding(addresses, service, shell):
+            if _servers(own_addresses) != _servers(addresses):
+                for name in [*addresses, *_by_service(KEY, file).get(service, {})]:
+                    del file[name]  # the shell's server is used, and the file's key was not for it
+        elif not all(one.startswith(USUAL_SERVERS.get(service, ())) for one in _servers(addresses)):
             for name in _by_service(KEY, shell).get(service, {}):
                 del os.environ[name]
                 if name not in file:
                     where = f"{', '.join(addresses)} is set in .env"
                     notes.append(f"Your shell's {name} is not sent, since {where}. Set it there.")
-        elif set(own_addresses.values()) != set(addresses.values()):
-            for name in [*addresses, *_by_service(KEY, file).get(service, {})]:
-                del file[name]  # the shell's server is used, and the file's key was not for it
     for name, value in file.items():
         os.environ.setdefault(name, value)
     return notes
 
 
+def _overriding(addresses: dict[str, str], service: str, shell: dict[str, str]) -> dict[str, str]:
+    """The shell's variables that take the place of the file's `addresses`, even if empty."""
+    named = _by_service(ADDRESS, shell).get(service, {})
+    # A proxy is no server, and a database's URL outranks PGHOST.
+    servers = {name: v for name, v in named.items() if not name.endswith(("_PROXY", "PGHOST"))}
+    return servers | {name: shell[name] for name in addresses if name in shell}
+
+
+def _servers(addresses: dict[str, str]) -> set[str]:
+    return {address.rstrip("/") + "/" for address in addresses.values()}
+
+
 def _variables(text: str, only: str | None) -> dict[str, str]:
     values = dotenv_values(stream=io.StringIO(text))
-    file = {name: v for name, v in values.items() if v is not None and only in (None, name)}
+    file = {
+        name: v for name, v in values.items() if v is not None and re.fullmatch(only or ".*", name)
+    }
     keys = {n: v for found in _by_service(KEY, os.environ).values() for n, v in found.items()}
+    for name in [n for n in file if file[n] == keys.get(n) and file[n] not in text]:
+        del file[name]  # NAME=${NAME} sets nothing
     for name, value in file.items():
         if "\0" in value or "=" in name or "\0" in name:
             raise SetupError(f".env: {name!r} can't be put into the environment.")
