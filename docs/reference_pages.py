@@ -46,7 +46,7 @@ def _command(context: click.Context) -> Iterator[str]:
 def kit() -> str:
     """From the source, which keeps type aliases and the comments on fields as they were written."""
     groups: dict[str, list[tuple[str, Path]]] = {name: [] for name in FIRST_GROUPS}
-    for line in _parsed(KIT / "__init__.py").body:
+    for line in _parsed(KIT / "__init__.pyi").body:
         if isinstance(line, ast.ImportFrom) and line.module:
             file = KIT.joinpath(*line.module.split(".")).with_suffix(".py")
             names = groups.setdefault(line.module.partition(".")[0], [])

@@ -29,7 +29,7 @@ LIMITS = {
     "`--concurrency`": ("shared/app/commands/comparing.py", r'(?s)"--concurrency".*?\(1, (\d+)'),
     "Each text that the judge": ("shared/app/comparing/judge.py", "LONGEST_TEXT"),
     "Nesting in a call's": ("shared/kit/calls/arguments.py", "MAX_DEPTH"),
-    "A tool's result": ("shared/kit/tools/invoking.py", "LONGEST_RESULT"),
+    "A tool's result": ("shared/kit/tools/results.py", "LONGEST_RESULT"),
     "A calculator expression": ("shared/kit/ready/calculator.py", "MAX_LENGTH"),
     "Its brackets": ("shared/kit/ready/calculator.py", "MAX_NESTING"),
     "Its numbers": ("shared/kit/ready/calculator.py", "MAX_DIGITS"),

@@ -46,6 +46,6 @@ def test_patterns_import_the_kit_and_other_graphs_without_cycles():
 
 
 def test_the_kits_init_only_re_exports():
-    _docstring, *imports, names = ast.parse((ROOT / "shared/kit/__init__.py").read_bytes()).body
+    _docstring, *imports, names = ast.parse((ROOT / "shared/kit/__init__.pyi").read_bytes()).body
     exported = [alias.name for node in imports for alias in node.names]
     assert sorted(exported) == sorted(ast.literal_eval(names.value))

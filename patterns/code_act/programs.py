@@ -62,11 +62,11 @@ class Report:
     """Answers the model's calls for a `Toolbox`, with what the program did."""
 
     program: Program
-    cut_short: str | None
+    stop: Stop | None  # what cut it short
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Any) -> ToolMessage:
         is_ours = call["id"] == self.program.get("id")
-        error = self.cut_short or self.program.get("error")
+        error = self.stop.detail if self.stop else self.program.get("error")
         text = self._account(error) if is_ours else ONE_AT_A_TIME
         status = "success" if is_ours and not error else "error"
         return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status=status)

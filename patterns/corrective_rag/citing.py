@@ -2,7 +2,7 @@
 
 import re
 
-from .passages import Passage
+from ..kit import Passage
 from .support import supporters, words_of
 
 CODE = r"```.*?```|`[^`\n]*`"

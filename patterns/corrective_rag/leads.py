@@ -7,16 +7,19 @@ page on the maker shares few words with the question, so only a search for that 
 import re
 from collections.abc import Callable
 
-from .passages import Passage, unseen
+from ..kit import Passage
+from .passages import unseen
 
 FOLLOWED = 2  # of the best hits
 WORD = re.compile(r"\w+")
 INSIDE_A_SENTENCE = re.compile(r"(?<![.!?]\s)(?<!^)\b\w+", re.MULTILINE)
 
 
-def with_leads(search: Callable[[str], list[Passage]], query: str) -> list[Passage]:
-    """The hits for `query` with, after each of the best, one more that it leads to."""
-    hits, found = search(query), list[Passage]()
+def with_leads(
+    search: Callable[[str], list[Passage]], query: str, hits: list[Passage]
+) -> list[Passage]:
+    """The `hits` for `query` with, after each of the best, one more that it leads to."""
+    found: list[Passage] = []
     for hit in hits[:FOLLOWED]:
         lead = lead_from(hit, query)
         found += [hit, *unseen(search(lead) if lead else [], hits + found)[:1]]

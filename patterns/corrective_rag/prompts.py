@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ..kit import Format
-from .passages import Passage
+from ..kit import Format, Passage
 
 GRADE = """\
 Passages:

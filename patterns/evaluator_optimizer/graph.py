@@ -1,31 +1,36 @@
 """Evaluator and optimizer: draft, grade, and revise for as long as that helps."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
+    Reviewer,
     SetupError,
+    Step,
     Stop,
     Update,
-    finished,
+    checked_step,
     gave_up,
     new_turn,
-    request_of,
+    or_stop,
+    task_of,
 )
 from .grading import Criterion, grade_draft
 
 PROMPT = "You are a helpful assistant."
 REVISE = """\
-Task: {request}
+Task: {task}
 
 Draft:
 {draft}
@@ -46,85 +51,88 @@ class State(Result):
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     criteria: Sequence[Criterion],
-    judge: BaseChatModel | None = None,
+    writer: Step = "",
+    judge: Model | None = None,
     prompt: str = PROMPT,
     max_drafts: int = 4,
     patience: int = 2,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """A criterion is a sentence for `judge`, or a function from the task and draft to a `Grade`.
 
-    It gives up after `max_drafts`, or after `patience` revisions in a row that are no better.
+    `model` writes the drafts, unless `writer` is a function or a graph. It gives up after
+    `max_drafts`, or after `patience` revisions in a row that are no better.
     """
     if isinstance(criteria, str) or callable(criteria) or not criteria or not all(criteria):
         raise SetupError("Give a list of one or more criteria.")
     if min(max_drafts, patience) < 1:
         raise SetupError("max_drafts and patience must be at least 1.")
-    writer, evaluator = Caller(model, budget), Caller(judge or model, budget)
-    briefed = "\n".join([prompt, *(one for one in criteria if isinstance(one, str))])
+    checked_step(writer, "The writer")
+    briefing = "\n".join([prompt, *(one for one in criteria if isinstance(one, str))])
+    caller = Caller(model, budget, context=context)
+    evaluator = Caller(judge or model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
 
     async def begin(state: State) -> Update:
         return new_turn(state, draft="", best="", feedback="", score=None, scores=[])
 
     async def write(state: State) -> Update:
-        reply = await writer.write(request_of(state["messages"]), briefed)
-        return gave_up(reply.stop) if reply.stop else {"draft": reply.text}
+        """The first draft."""
+        return {"draft": or_stop(await caller.run(writer, None, briefing, name="writer")).text}
 
     async def evaluate(state: State) -> Update:
+        """Grade the latest draft, and keep it if it is the best so far."""
         draft, scores = state["draft"], state["scores"]
         if draft == state["best"]:  # judged again, the same text might pass by luck
             return {"scores": [*scores, max(scores)]}
-        grade = await grade_draft(request_of(state["messages"]), draft, criteria, evaluator)
-        if isinstance(grade, Stop):
-            return gave_up(grade, state["best"] or draft)
+        grading = grade_draft(task_of(state["messages"]), draft, criteria, evaluator)
+        grade = or_stop(await grading, state["best"] or draft)
         best = {"best": draft, "score": grade.score, "feedback": grade.feedback}
         is_better = not scores or grade.score > max(scores)
         return {"scores": [*scores, grade.score], **(best if is_better else {})}
 
     async def revise(state: State) -> Update:
-        """From the best draft, so that a bad revision is not built on."""
-        request = request_of(state["messages"])
-        text = REVISE.format(request=request, draft=state["best"], feedback=state["feedback"])
-        reply = await writer.write(text + (NO_BETTER if _since_best(state) else ""), briefed)
-        return gave_up(reply.stop, state["best"]) if reply.stop else {"draft": reply.text}
+        """Rewrite the best draft by its feedback, so that a bad revision is not built on."""
+        task = task_of(state["messages"])
+        text = REVISE.format(task=task, draft=state["best"], feedback=state["feedback"])
+        text += NO_BETTER if since_best(state) else ""
+        reply = await caller.run(
+            writer, text, briefing, name="writer", attempt=len(state["scores"])
+        )
+        return {"draft": or_stop(reply, state["best"]).text}
 
     async def finish(state: State) -> Update:
+        """Answer with the best draft, and say so if it did not pass."""
         if state["score"] == 1:
-            return finished(state["best"])
-        reason = "no_progress" if _since_best(state) >= patience else "check_failed"
+            return await reviewer.finish(state["best"])
+        reason = "no_progress" if since_best(state) >= patience else "check_failed"
         return gave_up(Stop(reason, state["feedback"]), state["best"])
 
-    def after_writing(state: State) -> Literal["evaluate", "__end__"]:
-        return "__end__" if state["status"] else "evaluate"
-
-    def after_evaluating(state: State) -> Literal["revise", "finish", "__end__"]:
-        if state["status"]:
-            return "__end__"
-        may_go_on = len(state["scores"]) < max_drafts and _since_best(state) < patience
+    def after_evaluating(state: State) -> Literal["revise", "finish"]:
+        may_go_on = len(state["scores"]) < max_drafts and since_best(state) < patience
         return "revise" if may_go_on and state["score"] != 1 else "finish"
 
     graph = MeteredGraph(State, budget)
-    graph.add_node("begin", begin)
-    graph.add_node("write", write)
-    graph.add_node("evaluate", evaluate)
-    graph.add_node("revise", revise)
-    graph.add_node("finish", finish)
+    for node in (begin, write, evaluate, revise, finish):
+        graph.add_node(node)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "write")
-    graph.add_conditional_edges("write", after_writing)
+    graph.add_edge("write", "evaluate")
     graph.add_conditional_edges("evaluate", after_evaluating)
-    graph.add_conditional_edges("revise", after_writing)
+    graph.add_edge("revise", "evaluate")
     graph.add_edge("finish", END)
-
     return graph.compile(checkpointer, name="evaluator-optimizer")
 
 
-def _since_best(state: State) -> int:
+def since_best(state: State) -> int:
     """How many revisions in a row have been no better."""
     scores = state["scores"]
     return len(scores) - 1 - scores.index(max(scores))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, StrictBool
 
-from ..kit import Caller, Format, Stop, run_function, unstreamed
+from ..kit import Caller, Format, Reply, Stop, Update, run_function, tell, unstreamed
 from .reading import as_it_reads
 from .rules import Action, Rule, check_action, redact
 
@@ -92,7 +92,20 @@ async def screen(side: str, texts: list[str], checks: Checks, caller: Caller) ->
         for check in checks:
             if isinstance(check, Judge) and not result.stop:
                 await _judge(check, result, caller)
+    for finding in result.findings:
+        tell("Check '{check}' on the {side}: {action}.".format_map(finding))
     return result
+
+
+async def results_that_pass(reply: Reply, checks: Checks) -> Update:
+    """The inner graph's own results, unless a rule finds something in them or there is a judge."""
+    text = str([reply.results, reply.value])
+    rules = [check for check in checks if isinstance(check, Rule)]
+    if not (reply.results or reply.value is not None) or len(rules) < len(checks):
+        return {}
+    if await run_function(lambda: any(rule.spans(text) for rule in rules), seconds=RULE_SECONDS):
+        return {}
+    return {"inner_results": {"inner": reply.results}, "structured_response": reply.value}
 
 
 def _apply(rules: Sequence[Rule], result: Screened) -> None:
@@ -128,7 +141,7 @@ async def _ask(judge: Judge, text: str, caller: Caller, is_last: bool) -> object
         # The kit shortens a request that doesn't fit, and the judge would pass what it never read.
         if tokens <= caller.room(is_last):
             reply = await caller.write(
-                request, prompt, wrapping_up=is_last, schema=form.json_schema
+                request, prompt, wrapping_up=is_last, schema=form.json_schema, alone=True
             )
             if reply.stop:
                 return reply.stop

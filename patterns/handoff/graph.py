@@ -1,33 +1,40 @@
-"""Peers pass the conversation on, and whoever holds it talks to the user, in later turns too."""
+"""Peers pass the conversation on, and whoever holds it talks to the user, in later turns too.
+
+Each agent has a tool `transfer_to_NAME` for each of its peers. Calling one ends that agent's loop.
+"""
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
-    Approval,
+    Approver,
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
+    Reviewer,
+    SetupError,
     Stop,
     Tools,
     Update,
     best_answer,
     new_turn,
-    run_nested,
-    stopping,
+    open_calls,
     task_of,
+    team_of,
     tell,
 )
 from ..react_agent.graph import build_graph as build_agent
-from .team import Agent, Team
-from .transfers import Transfer, granted, refused, take_transfer
+from .team import TRANSFER, Agent, transfer_tool
 
 PROMPT = "You are one of a team. If a request is a colleague's field, transfer it to them."
 TAKE_OVER = "You are now {agent}, and the request is yours. Deal with it:\n{task}"
@@ -39,88 +46,102 @@ class State(Result):
 
     agent: str  # who holds the conversation. It outlives the turn.
     path: list[str]  # who held it in this turn, in order
-    asked: Transfer | None  # the last transfer that an agent asked for
-    was_warned: bool
+    was_warned: bool  # whether a transfer was refused in this turn
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     agents: Mapping[str, Agent],
     tools: Tools = (),
     prompt: str = PROMPT,
-    budget: Budget = Budget(),
+    approval: Approver | None = None,
     tool_timeout: float | None = 60,
-    approval: Approval | None = None,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
+    budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """The first of `agents` opens a conversation. All get `prompt` and `tools`, beside their own.
 
     `approval` holds for each agent that has a tool of that name.
     """
-    team = Team(agents, tools, approval.under(checkpointer) if approval else None)
-    caller = Caller(model, budget)
-    graphs = {
-        name: build_agent(
+    if len(agents) < 2:
+        raise SetupError("A handoff needs at least two agents.")
+
+    def as_an_agent(name: str, agent: Any, its_tools: Tools, its_approval: Any) -> Graph:
+        transfers = [transfer_tool(peer, one) for peer, one in agents.items() if peer != name]
+        return build_agent(
             agent.model or model,
-            tools=[*team.transfers_for(name), *team.tools[name]],
+            tools=[*transfers, *its_tools],
             prompt=f"{prompt}\n\nYou are {name}. {agent.prompt or agent.description}".strip(),
-            budget=budget,
+            approval=its_approval,
             tool_timeout=tool_timeout,
-            approval=team.approvals.get(name),
+            context=context,
+            budget=budget,
         )
-        for name, agent in agents.items()
-    }
+
+    team = team_of(agents, tools, approval and approval.under(checkpointer), as_an_agent)
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
+    transfers = {f"{TRANSFER}{name}" for name in agents}
 
     async def begin(state: State) -> Update:
-        """Stay with the last turn's agent, if the team still has it."""
-        agent = state["agent"] if state.get("agent") in agents else next(iter(agents))
-        return new_turn(state, agent=agent, path=[agent], asked=None, was_warned=False)
+        """Stay with the last turn's agent, unless it is a graph of yours, with no transfers."""
+        last = agents.get(state.get("agent", ""))
+        agent = state["agent"] if last and isinstance(last.prompt, str) else next(iter(agents))
+        return new_turn(state, agent=agent, path=[agent], was_warned=False)
 
     async def respond(state: State) -> Update:
-        """The agent's loop runs until it answers, or has done a round with a transfer in it."""
-        result = await run_nested(graphs[state["agent"]], {"messages": state["messages"]})
-        *work, last_words = result["messages"][len(state["messages"]) :]
-        asked, work = take_transfer(work)
-        if asked and not result["reason"]:
-            return {"messages": work, "asked": asked}
-        too_late = [refused(asked, "the turn ended first.")] if asked else []
-        ending = {key: result[key] for key in ("answer", "status", "reason", "detail")}
-        return ending | {"messages": [*work, *too_late, last_words]}
+        """The agent that holds the conversation works until it answers, or asks for a transfer."""
+        name = state["agent"]
+        reply = await caller.run(team[name], name=name, stream=reviewer.may_stream)
+        rest = [message for message in reply.work if not is_transfer(message, transfers)]
+        if reply.stop or len(rest) == len(reply.work):
+            return await reviewer.finish(reply, with_its_work=True)
+        return {"messages": rest}  # without their results, the transfers are open calls again
 
     async def transfer(state: State) -> Update:
         """The conversation may come back to an agent, but not go the same way twice in a turn."""
-        agent, asked = state["agent"], state["asked"]
-        assert asked  # only a transfer leads here
-        wanted = asked["to"]
+        call, *others = open_calls(state["messages"])
+        extra = [refused(one, "only the first transfer of a reply counts.") for one in others]
+        agent, wanted = state["agent"], call["name"].removeprefix(TRANSFER)
         if (agent, wanted) not in pairwise(state["path"]):
             tell(f"{agent} hands over to {wanted}.")
-            note = granted(asked, TAKE_OVER.format(agent=wanted, task=task_of(state["messages"])))
-            return {"messages": [note], "agent": wanted, "path": [*state["path"], wanted]}
+            note = TAKE_OVER.format(agent=wanted, task=task_of(state["messages"]))
+            results = [*extra, ToolMessage(note, tool_call_id=call["id"])]
+            return {"messages": results, "agent": wanted, "path": [*state["path"], wanted]}
         tell(f"{agent} can't hand over to {wanted} again.")
-        update = {"messages": [refused(asked, PING_PONG.format(agent=wanted))]}
-        if state["was_warned"]:
-            return update | stopping(Stop("oscillation", f"{agent} kept handing over to {wanted}."))
-        return update | {"was_warned": True}
+        update = {"messages": [*extra, refused(call, PING_PONG.format(agent=wanted))]}
+        stop = Stop("oscillation", f"{agent} kept handing over to {wanted}.")
+        return update | (stop.as_update() if state["was_warned"] else {"was_warned": True})
 
     async def wrap_up(state: State) -> Update:
         """Nobody would take the request: answer from what was found so far."""
         return await best_answer(caller, state)
 
     def after_responding(state: State) -> Literal["transfer", "__end__"]:
-        return "__end__" if state["status"] else "transfer"
+        return "transfer" if open_calls(state["messages"]) else "__end__"
 
     def after_transferring(state: State) -> Literal["respond", "wrap_up"]:
         return "wrap_up" if state["reason"] else "respond"
 
     graph = MeteredGraph(State, budget)
-    for step in (begin, respond, transfer, wrap_up):
-        graph.add_node(step.__name__, step)
+    for node in (begin, respond, transfer, wrap_up):
+        graph.add_node(node)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "respond")
     graph.add_conditional_edges("respond", after_responding)
     graph.add_conditional_edges("transfer", after_transferring)
     graph.add_edge("wrap_up", END)
-
     return graph.compile(checkpointer, name="handoff")
+
+
+def is_transfer(message: AnyMessage, names: set[str]) -> bool:
+    return message.type == "tool" and message.name in names and message.status == "success"
+
+
+def refused(call: ToolCall, why: str) -> ToolMessage:
+    return ToolMessage(f"Not transferred: {why}", tool_call_id=call["id"], status="error")

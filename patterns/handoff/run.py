@@ -5,32 +5,21 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
-from pydantic import Field
 
 from ..kit import (
     Graph,
     KeywordIndex,
-    SetupError,
-    Table,
     Tools,
-    as_tool,
     calculator,
     main,
     markdown_passages,
-    read_settings,
+    read_team,
     search_tool,
 )
 from .graph import build_graph
 from .team import Agent
 
 DATA = Path(__file__).with_name("data")
-
-
-class AgentTable(Table):
-    description: str = Field(min_length=1)
-    prompt: str = ""
-    tools: list[str] = Field(default_factory=list)
-    examples: list[str] = Field(default_factory=list)
 
 
 def demo_tools(docs: Any = None, **settings: Any) -> list[BaseTool]:
@@ -49,24 +38,10 @@ def build(
     **options: Any,
 ) -> Graph:
     """A tool goes to the agents that name it or, if none does, to all of them."""
-    tables = read_settings(agents or DATA / "agents.toml", dict[str, AgentTable])
-    at_hand = [as_tool(tool) for tool in (demo_tools() if tools is None else tools)]
-    names = [tool.name for tool in at_hand]
-    named = {name for table in tables.values() for name in table.tools}
-    if agents and (missing := named - set(names)):  # the sample makes do with any tools
-        raise SetupError(
-            f"{agents}: there is no tool {min(missing)!r}. There are: {', '.join(names)}."
-        )
-    team = {
-        name: Agent(
-            table.description,
-            table.prompt,
-            [tool for tool in at_hand if tool.name in table.tools],
-            table.examples,
-        )
-        for name, table in tables.items()
-    }
-    shared = [tool for tool in at_hand if tool.name not in named]
+    file, tools = agents or DATA / "agents.toml", demo_tools() if tools is None else tools
+    team, shared = read_team(
+        file, Agent, tools, is_strict=bool(agents)
+    )  # the sample takes any tools
     return build_graph(model, agents=team, tools=shared, **options)
 
 

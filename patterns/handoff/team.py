@@ -1,48 +1,26 @@
-"""Who the agents are, and which tools, transfers and gates each has."""
+"""An agent of the team, and the tool by which its peers pass the conversation to it."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from langchain_core.tools import BaseTool, StructuredTool
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.tools import BaseTool
+from ..kit import Member
 
-from ..kit import Approval, SetupError, Tools, as_tool
-from .transfers import transfer_tool
-
-NAME = re.compile(r"[A-Za-z0-9_-]{1,50}")  # it becomes part of a tool's name
+TRANSFER = "transfer_to_"
 
 
-@dataclass(frozen=True)
-class Agent:
-    """Its peers choose it by `description`. `examples` show a small model requests for it."""
-
-    description: str
-    prompt: str = ""
-    tools: Tools = ()
-    examples: Sequence[str] = ()
-    model: BaseChatModel | None = None
+class Agent(Member):
+    """Its `examples` are requests that are meant for it, as a list."""
 
 
-class Team:
-    def __init__(
-        self, agents: Mapping[str, Agent], shared: Tools, approval: Approval | None
-    ) -> None:
-        if len(agents) < 2:
-            raise SetupError("A handoff needs at least two agents.")
-        for name in agents:
-            if not NAME.fullmatch(name):
-                raise SetupError(f"{name!r} can't be a name: use up to 50 of a-z, 0-9, _ and -.")
-        self._agents = agents
-        self.tools = {
-            name: [as_tool(tool) for tool in (*agent.tools, *shared)]
-            for name, agent in agents.items()
-        }
-        self.approvals = approval.among(self.tools) if approval else {}
-
-    def transfers_for(self, name: str) -> list[BaseTool]:
-        return [
-            transfer_tool(peer, agent.description, agent.examples)
-            for peer, agent in self._agents.items()
-            if peer != name
-        ]
+def transfer_tool(name: str, agent: Agent) -> BaseTool:
+    """It does nothing but end its agent's loop. The graph's `transfer` node writes its result."""
+    examples = [
+        {"question": request, "args": {}, "result": "Transferred.", "answer": "One moment, please."}
+        for request in agent.examples
+    ]
+    return StructuredTool.from_function(
+        lambda: None,
+        name=f"{TRANSFER}{name}",
+        description=f"Pass the conversation to {name}. {agent.description}",
+        return_direct=True,
+        metadata={"examples": examples, "read_only": True},
+    )

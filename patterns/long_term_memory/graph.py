@@ -1,9 +1,8 @@
 """Long-term memory: recall before answering, and save afterwards, across a user's threads."""
 
-from typing import Literal
+from typing import Any
 
 from langchain_core.embeddings import Embeddings
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, SystemMessage
 from langgraph.graph import END, START
 from langgraph.runtime import get_runtime
@@ -11,21 +10,23 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from ..kit import (
-    Approval,
+    Approver,
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
+    Reviewer,
     SetupError,
     Stop,
     Tools,
     Update,
-    finished,
-    gave_up,
     new_turn,
+    or_stop,
     run_function,
-    run_nested,
     task_of,
     tell,
 )
@@ -35,7 +36,6 @@ from .noting import learn
 from .tools import memory_tools
 from .users import User, whose_call
 
-RECENT_TURNS = 10
 PROMPT = """\
 You are a helpful assistant with a memory. What the user tells you about themselves is saved for \
 you. Use what you remember where it helps, and say so when you don't know. Answer briefly."""
@@ -48,15 +48,8 @@ class State(Result):
     saved: Facts
 
 
-def briefing(state: State) -> list[AnyMessage]:
-    """The recalled facts and the last turns. The facts never join the thread's own messages."""
-    starts = [at for at, message in enumerate(state["messages"]) if message.type == "human"]
-    facts = RECALLED.format(facts=listed(state["recalled"]) or "(nothing)")
-    return [SystemMessage(facts), *state["messages"][min(starts[-RECENT_TURNS:], default=0) :]]
-
-
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     store: BaseStore | None = None,
     embeddings: Embeddings | None = None,
@@ -64,9 +57,12 @@ def build_graph(
     default_user: str | None = None,
     tools: Tools = (),
     prompt: str = PROMPT,
-    budget: Budget = Budget(),
+    approval: Approver | None = None,
     tool_timeout: float | None = 60,
-    approval: Approval | None = None,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
+    budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """Call it with `context=User(id)`. A call without one is `default_user`'s, or is refused.
@@ -81,63 +77,51 @@ def build_graph(
             raise SetupError("Memory needs a store: pass store=threads.store, or any of LangGraph.")
         return Memories(found, user)
 
-    caller = Caller(model, budget)
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
     agent = build_agent(
         model,
         tools=[*tools, *memory_tools(lambda: memories_of(get_runtime(User).context.id))],
         prompt=prompt,
-        budget=budget,
-        tool_timeout=tool_timeout,
         approval=approval and approval.under(checkpointer),
+        tool_timeout=tool_timeout,
+        context=context,
+        budget=budget,
     )
 
     async def begin(state: State) -> Update:
         return new_turn(state, user=whose_call(default_user), recalled={}, saved={})
 
     async def recall(state: State) -> Update:
+        """Read the user's facts that best match the message. This takes no model call."""
         memories, task = memories_of(state["user"]), task_of(state["messages"])
-        facts = await run_function(memories.recall, task, most_recalled, embeddings)
-        if isinstance(facts, Stop):
-            return gave_up(facts)
+        facts = or_stop(await run_function(memories.recall, task, most_recalled, embeddings))
         tell(f"Recalled: {', '.join(facts) or 'nothing'}")
         return {"recalled": facts}
 
     async def respond(state: State) -> Update:
-        user = User(state["user"])
-        given = briefing(state)
-        result = await run_nested(agent, {"messages": given}, context=user)
-        work = result["messages"][len(given) :]
-        if result["reason"]:
-            ending = {key: result[key] for key in ("answer", "status", "reason", "detail")}
-            return {"messages": work, **ending}
-        return {"messages": work[:-1], "answer": result["answer"]}  # `save` ends the turn with it
+        """An agent answers with those facts in its prompt. It can also list and forget them."""
+        facts = RECALLED.format(facts=listed(state["recalled"]) or "(nothing)")
+        given: list[AnyMessage] = [SystemMessage(facts), *state["messages"]]
+        user = get_runtime(User).context or User(state["user"])
+        reply = await caller.run(agent, given, context=user, stream=reviewer.may_stream)
+        return await reviewer.finish(reply, with_its_work=True)
 
     async def save(state: State) -> Update:
+        """One more model call picks new facts out of the user's message, and they are stored."""
         memories, task = memories_of(state["user"]), task_of(state["messages"])
         saved = await learn(caller, memories, task, state["recalled"])
-        if isinstance(saved, Stop):
-            unsaved = Stop(saved.reason, f"{saved.particulars} This message was not remembered.")
-            return gave_up(unsaved, state["answer"])
+        if isinstance(saved, Stop):  # the answer stands
+            stop = Stop(saved.reason, f"{saved.particulars} This message was not remembered.")
+            return stop.as_update() | {"status": stop.kind.status}
         for topic, fact in saved.items():
             tell(f"Saved under {topic}: {fact}")
-        return {"saved": saved, **finished(state["answer"])}
-
-    def after_recalling(state: State) -> Literal["respond", "__end__"]:
-        return "__end__" if state["reason"] else "respond"
-
-    def after_responding(state: State) -> Literal["save", "__end__"]:
-        return "__end__" if state["reason"] else "save"
+        return {"saved": saved, "status": "answered"}
 
     graph = MeteredGraph(
         State, budget, context_schema=User, owner_field="user", default_owner=default_user
     )
-    for step in (begin, recall, respond, save):
-        graph.add_node(step.__name__, step)
-
+    graph.add_sequence([begin, recall, respond, save])
     graph.add_edge(START, "begin")
-    graph.add_edge("begin", "recall")
-    graph.add_conditional_edges("recall", after_recalling)
-    graph.add_conditional_edges("respond", after_responding)
     graph.add_edge("save", END)
-
     return graph.compile(checkpointer, store=store, name="long-term-memory")

@@ -54,7 +54,7 @@ async def learn(caller: Caller, memories: Memories, message: str, recalled: Fact
     known = {name: fact for name, fact in recalled.items() if fact not in forgotten}
     shown = "".join(f"- {topic_of(name)}: {fact}\n" for name, fact in known.items())
     request = NOTE.format(known=shown and f"Known:\n{shown}", message=". ".join(told) + ".")
-    reply = await ask_for(caller, FACTS, request)
+    reply = await ask_for(caller, FACTS, request, alone=True)
     if reply.stop:
         return reply.stop
     notes = [n for n in reply.value["facts"] if not any(_has(old, n["fact"]) for old in forgotten)]

@@ -2,29 +2,32 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite, Send
 
 from ..kit import (
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
+    Reviewer,
     SetupError,
     Stop,
     Update,
     ask_for,
-    finished,
     gave_up,
     new_turn,
-    request_of,
+    or_stop,
+    task_of,
 )
 from .plans import Subtask, distinct, plan_format
-from .workers import GENERALIST, Assignment, Report, Worker, carry_out
+from .workers import GENERALIST, Worker
 
 PROMPT = "You are a helpful assistant."
 PLAN = """\
@@ -38,73 +41,99 @@ Workers:
 Task: {request}"""
 WORK = "Background: {request}\n\nDo only this part: {task}"
 JOIN = "Notes:\n\n{notes}\n\nUse these notes to write one answer to the task.\n\nTask: {request}"
-NO_PLAN = ("invalid_format", "cut_off", "empty_reply")
+UNREADABLE = ("invalid_format", "cut_off", "empty_reply")
+
+
+class Assignment(Subtask):
+    """What `Send` gives one worker."""
+
+    number: int
+    brief: str
+
+
+class Report(Subtask):
+    number: int
+    text: str
+    stop: dict[str, str] | None  # the fields of a `Stop`, if the worker did not finish
 
 
 class State(Result):
-    subtasks: list[Subtask]
+    subtasks: list[Subtask]  # each with its `task` and its `worker`
     reports: Annotated[list[Report], operator.add]  # workers write it at the same time
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     workers: Mapping[str, Worker] = GENERALIST,
     prompt: str = PROMPT,
     max_subtasks: int = 5,
     concurrency: int = 8,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """`prompt` is the orchestrator's. The first of `workers` takes a task that is not split."""
     if not workers or min(max_subtasks, concurrency) < 1:
         raise SetupError("It takes a worker, and max_subtasks and concurrency of at least 1.")
-    caller, form = Caller(model, budget), plan_format(workers, max_subtasks)
     roster = "\n".join(f"- {name}: {worker.description}" for name, worker in workers.items())
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
 
     async def begin(state: State) -> Update:
         return new_turn(state, subtasks=[], reports=Overwrite([]))
 
     async def plan(state: State) -> Update:
-        """A plan that is too long goes back. Cutting it short would drop a part of the task."""
+        """The orchestrator splits the task, and picks a worker for each part."""
         if budget.model_calls is not None and budget.model_calls < 3:
             return {}  # no room for a plan, a worker and a join, so one worker does it all
-        request = request_of(state["messages"])
-        text = PLAN.format(most=max_subtasks, roster=roster, request=request)
-        reply = await ask_for(caller, form, text, prompt)
-        if reply.stop and reply.stop.reason not in NO_PLAN:
-            return gave_up(reply.stop)
-        if reply.stop:
+        text = PLAN.format(most=max_subtasks, roster=roster, request=task_of(state["messages"]))
+        reply = await ask_for(caller, plan_format(workers, max_subtasks), text, prompt)
+        if reply.stop and reply.stop.reason in UNREADABLE:
             return {"detail": "There was no usable plan, so one worker had the whole task."}
-        return {"subtasks": distinct(reply.value["subtasks"])}
+        return {"subtasks": distinct(or_stop(reply).value["subtasks"])}
 
     async def work(state: Assignment) -> Update:
-        """A failure is reported, not raised, so that the other workers keep their work."""
-        return {"reports": [await carry_out(state, workers[state["worker"]], caller)]}
+        """One worker does one part. A failure is reported, so that the others keep their work."""
+        name, number = state["worker"], state["number"]
+        reply = await caller.run(workers[name].does, state["brief"], name=f"{number}. {name}")
+        stop = vars(reply.stop) if reply.stop else None
+        report = Report(number=number, task=state["task"], worker=name, text=reply.text, stop=stop)
+        return {"reports": [report]}
 
     async def join(state: State) -> Update:
-        """Runs once, when the slowest worker is done. The budget keeps a call back for it."""
+        """When the slowest worker is done, the orchestrator writes one answer from the reports."""
         reports = sorted(state["reports"], key=lambda report: report["number"])
+        failed = [(one, Stop(**one["stop"])) for one in reports if one["stop"]]
         notes = "\n\n".join(f"## {one['task']}\n\n{one['text']}" for one in reports if one["text"])
-        if not (notes and state["subtasks"]):  # nothing to join
-            return _ending(reports[0]["text"], reports)
-        text = JOIN.format(notes=notes, request=request_of(state["messages"]))
-        reply = await caller.write(text, prompt, wrapping_up=True)
-        return _ending(notes if reply.stop else reply.text, reports, reply.stop)
+        answer = reports[0]["text"]
+        if notes and state["subtasks"]:
+            text = JOIN.format(notes=notes, request=task_of(state["messages"]))
+            stream = reviewer.may_stream and not failed
+            reply = await caller.write(text, prompt, wrapping_up=True, stream=stream)
+            if not failed:
+                return await reviewer.finish(or_stop(reply, notes))
+            answer = reply.text or notes
+        if not failed:
+            return await reviewer.finish(answer)
+        # The code names what failed, since a model would smooth it over.
+        lines = [f"- {one['task']} ({one['worker']}): {stop.for_users}" for one, stop in failed]
+        return gave_up(failed[0][1], "\n".join([answer, "", "Not finished:", *lines]))
 
-    def assign(state: State) -> list[Send] | Literal["__end__"]:
-        if state["status"]:
-            return "__end__"
-        request = request_of(state["messages"])
+    def assign(state: State) -> list[Send]:
+        request = task_of(state["messages"])
         briefs = [(one, WORK.format(request=request, **one)) for one in state["subtasks"]]
-        whole = Subtask(task="The whole task", worker=next(iter(workers)))
-        as_asked = request if prompt == PROMPT else f"{prompt}\n\n{request}"  # no join will add it
+        if not briefs:  # then no join will add the orchestrator's prompt
+            whole = Subtask(task="The whole task", worker=next(iter(workers)))
+            briefs = [(whole, request if prompt == PROMPT else f"{prompt}\n\n{request}")]
         return [
             Send("work", Assignment(**subtask, number=number, brief=brief))
-            for number, (subtask, brief) in enumerate(briefs or [(whole, as_asked)], 1)
+            for number, (subtask, brief) in enumerate(briefs, 1)
         ]
 
-    graph = MeteredGraph(State, budget, wrap_up=True)
+    graph = MeteredGraph(State, budget, wrap_up=True)  # it keeps a model call back for `join`
     graph.add_node("begin", begin)
     graph.add_node("plan", plan)
     graph.add_node("work", work)
@@ -112,18 +141,8 @@ def build_graph(
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "plan")
-    graph.add_conditional_edges("plan", assign, ["work", END])
+    graph.add_conditional_edges("plan", assign, ["work"])
     graph.add_edge("work", "join")
     graph.add_edge("join", END)
-
     compiled = graph.compile(checkpointer, name="orchestrator-workers")
     return compiled.with_config(max_concurrency=concurrency)
-
-
-def _ending(answer: str, reports: list[Report], stop: Stop | None = None) -> Update:
-    """The code names what failed: a model that joins would smooth it over."""
-    failed = [(one, Stop(**one["stop"])) for one in reports if one["stop"]]
-    if not failed:
-        return gave_up(stop, answer) if stop else finished(answer)
-    lines = [f"- {one['task']} ({one['worker']}): {why.for_users}" for one, why in failed]
-    return gave_up(failed[0][1], "\n".join([answer, "", "Not finished:", *lines]))

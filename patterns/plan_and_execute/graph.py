@@ -1,120 +1,179 @@
 """Plan and execute: plan steps, run those that are ready at once, and replan when one fails."""
 
-from typing import Literal
+import operator
+from typing import Annotated, Any, Literal
 
-from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer, Overwrite, Send
+from typing_extensions import TypedDict
 
 from ..kit import (
-    Approval,
+    Approver,
     Budget,
     Caller,
+    Check,
     Context,
     Graph,
     MeteredGraph,
+    Model,
+    Result,
+    Reviewer,
     SetupError,
+    Step,
     Stop,
     Tools,
     Update,
-    as_tool,
     ask_for,
-    finished,
-    for_users,
+    checked_step,
     gave_up,
     new_turn,
-    run_nested,
-    stopping,
+    or_stop,
+    task_of,
 )
 from ..react_agent.graph import build_graph as build_agent
-from .plans import PlanFormat
-from .progress import Assignment, State, done, notes, ready, report_on, setbacks, waiting
-from .prompts import PROMPT, WHOLE_TASK, to_answer, to_execute, to_plan
+from .plans import WHOLE_TASK, PlanFormat, PlanStep
+from .prompts import PROMPT, to_answer, to_execute, to_plan
+from .reports import Report, notes, report_on
 
-NO_PLAN = ("invalid_format", "cut_off", "empty_reply")
+UNREADABLE = ("invalid_format", "cut_off", "empty_reply")
 # Another plan may get round these. Any other reason, such as a limit, ends the turn.
-DEAD_ENDS = (*NO_PLAN, "step_failed", "failing_tool", "repeated_call", "oscillation")
+DEAD_ENDS = (*UNREADABLE, "step_failed", "failing_tool", "repeated_call", "oscillation")
+
+
+class Assignment(TypedDict):
+    """What `Send` gives one step's agent."""
+
+    step: PlanStep
+    plan: int  # which plan it belongs to, from 1
+    brief: str
+
+
+class State(Result):
+    steps: list[PlanStep]  # of the latest plan: each has an `id`, a `task`, and the ids it `needs`
+    plans: int  # how many there have been
+    reports: Annotated[list[Report], operator.add]  # steps write it at the same time
+
+
+def done(state: State) -> list[Report]:
+    """From every plan: a new plan never takes a result away."""
+    return [report for report in state["reports"] if not report["reason"]]
+
+
+def setbacks(state: State) -> list[Report]:
+    """The failures that no new plan has worked around."""
+    return [one for one in state["reports"] if one["reason"] and one["plan"] == state["plans"]]
+
+
+def waiting(state: State) -> list[PlanStep]:
+    tried = {report["step"]["id"] for report in done(state) + setbacks(state)}
+    return [step for step in state["steps"] if step["id"] not in tried]
+
+
+def ready(state: State) -> list[PlanStep]:
+    have = {report["step"]["id"] for report in done(state)}
+    return [step for step in waiting(state) if have.issuperset(step["needs"])]
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     tools: Tools = (),
+    agent: Step | None = None,
     prompt: str = PROMPT,
     max_steps: int = 6,
     max_replans: int = 2,
     concurrency: int = 8,
-    budget: Budget = Budget(),
-    context: Context = Context(),
+    approval: Approver | None = None,
     tool_timeout: float | None = 60,
-    approval: Approval | None = None,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
+    budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
-    """Each step is a fresh ReAct agent with all the `tools`. They share one `budget`."""
+    """A fresh ReAct agent with all the `tools` does each step, unless you give your own `agent`."""
     if min(max_steps, concurrency) < 1 or max_replans < 0:
         raise SetupError("max_steps and concurrency must be at least 1, max_replans at least 0.")
-    caller, toolset = Caller(model, budget), [as_tool(tool) for tool in tools]
-    agent = build_agent(
-        model,
-        tools=toolset,
-        prompt=prompt,
-        budget=budget,
-        context=context,
-        tool_timeout=tool_timeout,
-        approval=approval.under(checkpointer) if approval else None,
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
+    worker = (
+        checked_step(agent, "The agent")
+        if agent
+        else build_agent(
+            model,
+            tools=tools,
+            prompt=prompt,
+            approval=approval and approval.under(checkpointer),
+            tool_timeout=tool_timeout,
+            context=context,
+            budget=budget,
+        )
     )
 
     async def begin(state: State) -> Update:
         return new_turn(state, steps=[], plans=0, reports=Overwrite([]))
 
     async def plan(state: State) -> Update:
-        """Plan what is left. A plan with a cycle goes back, and none of it runs."""
+        """The model plans all that is left. With no plan, one agent gets the whole task."""
         if budget.model_calls is not None and budget.model_calls < 3:  # no room for a plan too
             return {"steps": [WHOLE_TASK], "plans": max_replans + 1}
         form = PlanFormat(max_steps, [report["step"] for report in done(state)])
-        reply = await ask_for(caller, form, to_plan(state, toolset, max_steps), prompt)
-        if reply.stop and reply.stop.reason not in NO_PLAN:
-            return stopping(reply.stop)
-        if not reply.stop and reply.value:
+        text = to_plan(
+            task_of(state["messages"]), state["reports"], waiting(state), tools, max_steps
+        )
+        reply = await ask_for(caller, form, text, prompt)
+        if reply.value:
             return {"steps": reply.value, "plans": state["plans"] + 1}
+        if reply.stop and reply.stop.reason not in UNREADABLE:
+            return reply.stop.as_update()
         if failed := setbacks(state):  # it knows no other way
             return {"reason": failed[0]["reason"], "detail": failed[0]["detail"]}
         why = reply.stop and f"One agent had the whole task, with no plan. {reply.stop.detail}"
         return {"steps": [WHOLE_TASK], "plans": 1, "detail": why}
 
     async def execute(state: Assignment) -> Update:
-        given = {"messages": [("user", state["brief"])]}
-        result = await run_nested(agent, given, attempt=state["plan"] - 1)
-        return {"reports": [report_on(state, result)]}
+        """An agent does one step. All the steps that are ready run at the same time."""
+        step, number = state["step"], state["plan"]
+        reply = await caller.run(
+            worker, state["brief"], prompt, name=step["id"], attempt=number - 1
+        )
+        return {"reports": [report_on(step, number, reply)]}
 
     async def review(state: State) -> Update:
-        """Runs once after each wave of steps, and decides whether a failure ends the turn."""
-        failed = setbacks(state)
+        """After each wave of steps: a failure ends the turn, unless other work may get round it."""
         can_go_on = state["plans"] <= max_replans or ready(state)
-        final = [one for one in failed if one["reason"] not in DEAD_ENDS or not can_go_on]
+        final = [one for one in setbacks(state) if one["reason"] not in DEAD_ENDS or not can_go_on]
         final.sort(key=lambda one: (one["reason"] != "outcome_unknown", one["reason"] in DEAD_ENDS))
         return {"reason": final[0]["reason"], "detail": final[0]["detail"]} if final else {}
 
     async def answer(state: State) -> Update:
-        """The budget keeps a call back for this."""
-        if state["steps"] == [WHOLE_TASK]:
-            return _ending(state, state["reports"][0]["text"])
-        if not done(state) or state["reason"] == "outcome_unknown":
-            return _ending(state, "\n\n".join(report["text"] for report in state["reports"]))
-        reply = await caller.write(to_answer(state), prompt, wrapping_up=True)
-        return _ending(state, notes(done(state)) if reply.stop else reply.text, reply.stop)
+        """The model answers from the steps' results. The code names what is left undone."""
+        text, stop = "\n\n".join(report["text"] for report in state["reports"]), Stop.of(state)
+        if done(state) and state["steps"] != [WHOLE_TASK] and state["reason"] != "outcome_unknown":
+            asked = to_answer(task_of(state["messages"]), state["reports"])
+            stream = reviewer.may_stream and not stop
+            reply = await caller.write(asked, prompt, wrapping_up=True, stream=stream)
+            if not stop:
+                return await reviewer.finish(or_stop(reply, notes(done(state))))
+            text = reply.text or notes(done(state))
+        if not stop:
+            return await reviewer.finish(text)
+        left = [report["step"] for report in setbacks(state)] + waiting(state)
+        lines = [text, "", stop.for_users, *(f"Not done: {step['task']}" for step in left)]
+        return gave_up(stop, "\n".join(lines))
 
     def dispatch(state: State) -> list[Send] | Literal["answer"]:
         if state["reason"] or not (steps := ready(state)):
             return "answer"
-        jobs = [Assignment(step=s, plan=state["plans"], brief=to_execute(state, s)) for s in steps]
+        task, reports, number = task_of(state["messages"]), state["reports"], state["plans"]
+        jobs = [Assignment(step=s, plan=number, brief=to_execute(task, reports, s)) for s in steps]
         return [Send("execute", job) for job in jobs]
 
     def after_reviewing(state: State) -> list[Send] | Literal["plan", "answer"]:
         may_replan = not state["reason"] and state["plans"] <= max_replans
         return "plan" if setbacks(state) and may_replan else dispatch(state)
 
-    graph = MeteredGraph(State, budget, wrap_up=True)
+    graph = MeteredGraph(State, budget, wrap_up=True)  # it keeps a model call back for `answer`
     graph.add_node("begin", begin)
     graph.add_node("plan", plan)
     graph.add_node("execute", execute)
@@ -127,16 +186,5 @@ def build_graph(
     graph.add_edge("execute", "review")
     graph.add_conditional_edges("review", after_reviewing, ["execute", "plan", "answer"])
     graph.add_edge("answer", END)
-
     compiled = graph.compile(checkpointer, name="plan-and-execute")
     return compiled.with_config(max_concurrency=concurrency)
-
-
-def _ending(state: State, text: str, stop: Stop | None = None) -> Update:
-    """The code names what is left undone: a model would smooth it over."""
-    if not state["reason"]:
-        return gave_up(stop, text) if stop else finished(text)
-    left = [report["step"] for report in setbacks(state)] + waiting(state)
-    why = for_users(state["reason"], state["detail"] or "")
-    lines = [text, "", why, *(f"Not done: {step['task']}" for step in left)]
-    return gave_up(Stop(state["reason"]), "\n".join(lines)) | {"detail": state["detail"]}

@@ -16,23 +16,26 @@ STEP = {
 }
 
 
-class Step(TypedDict):
+class PlanStep(TypedDict):
     id: str
     task: str
     needs: list[str]  # the ids of the steps whose results it reads
 
 
+WHOLE_TASK = PlanStep(id="whole", task="The whole task", needs=[])
+
+
 class PlanFormat(Format):
     """`ask_for` sends a plan that can't run back to the model, with its fault."""
 
-    def __init__(self, most: int, done: Sequence[Step]) -> None:
+    def __init__(self, most: int, done: Sequence[PlanStep]) -> None:
         steps = {"type": "array", "items": STEP, "maxItems": most}
         super().__init__({"type": "object", "properties": {"steps": steps}, "required": ["steps"]})
         self._done = done
 
-    def parse(self, text: str) -> list[Step]:
+    def parse(self, text: str) -> list[PlanStep]:
         written = [
-            Step(id=one["id"], task=" ".join(one["task"].split()), needs=one.get("needs", []))
+            PlanStep(id=one["id"], task=" ".join(one["task"].split()), needs=one.get("needs", []))
             for one in super().parse(text)["steps"]
         ]
         steps = _without_finished(written, self._done)
@@ -41,7 +44,7 @@ class PlanFormat(Format):
         return steps
 
 
-def _without_finished(steps: list[Step], done: Sequence[Step]) -> list[Step]:
+def _without_finished(steps: list[PlanStep], done: Sequence[PlanStep]) -> list[PlanStep]:
     """A finished step that is planned again keeps its result, even under a new id."""
     old_ids = {step["task"].casefold(): step["id"] for step in done}
     repeats = [step for step in steps if step["task"].casefold() in old_ids]
@@ -53,7 +56,7 @@ def _without_finished(steps: list[Step], done: Sequence[Step]) -> list[Step]:
     ]
 
 
-def _check_steps(steps: list[Step]) -> None:
+def _check_steps(steps: list[PlanStep]) -> None:
     ids = [step["id"] for step in steps]
     for step in steps:
         if not step["task"]:
@@ -64,7 +67,7 @@ def _check_steps(steps: list[Step]) -> None:
             raise ValueError(f"step {step['id']} needs {unknown[0]}, which is no planned step")
 
 
-def _check_order(steps: list[Step]) -> None:
+def _check_order(steps: list[PlanStep]) -> None:
     try:
         TopologicalSorter({step["id"]: step["needs"] for step in steps}).prepare()
     except CycleError as error:

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from langchain_core.tools import BaseTool
-
-from ..kit import request_of
-from .plans import Step
-from .progress import FAILED, State, notes, waiting
+from ..kit import Tools, as_tool
+from .plans import WHOLE_TASK, PlanStep
+from .reports import FAILED, Report, notes
 
 PROMPT = "You are a careful assistant. Base what you say on what the tools return, and be brief."
 PLAN = """\
@@ -37,28 +35,26 @@ Background: {request}
 {notes}Do only this step. If it can't be done, reply "{failed}" and why.
 {task}"""
 ANSWER = "{notes}\n\nUse only these results to answer the task.\n\nTask: {request}"
-WHOLE_TASK = Step(id="whole", task="The whole task", needs=[])
 
 
-def to_plan(state: State, tools: Sequence[BaseTool], most: int) -> str:
-    listed = "\n".join(f"- {tool.name}: {tool.description}" for tool in tools) or "None."
-    text = PLAN.format(most=most, tools=listed, request=request_of(state["messages"]))
-    if not state["reports"]:
-        return text
-    left = " ".join(step["task"] for step in waiting(state)) or "Nothing."
-    return text + REPLAN.format(notes=notes(state["reports"]), waiting=left)
+def to_plan(
+    task: str, reports: Sequence[Report], waiting: Sequence[PlanStep], tools: Tools, most: int
+) -> str:
+    listed = "\n".join(f"- {one.name}: {one.description}" for one in map(as_tool, tools)) or "None."
+    text = PLAN.format(most=most, tools=listed, request=task)
+    left = " ".join(step["task"] for step in waiting) or "Nothing."
+    return text + REPLAN.format(notes=notes(reports), waiting=left) if reports else text
 
 
-def to_execute(state: State, step: Step) -> str:
+def to_execute(task: str, reports: Sequence[Report], step: PlanStep) -> str:
     """An agent reads the results that its step needs, and what has failed, and no more."""
-    request = request_of(state["messages"])
     if step == WHOLE_TASK:
-        return request
-    known = notes(r for r in state["reports"] if r["reason"] or r["step"]["id"] in step["needs"])
+        return task
+    known = notes(one for one in reports if one["reason"] or one["step"]["id"] in step["needs"])
     return STEP.format(
-        request=request, notes=known and f"{known}\n\n", failed=FAILED, task=step["task"]
+        request=task, notes=known and f"{known}\n\n", failed=FAILED, task=step["task"]
     )
 
 
-def to_answer(state: State) -> str:
-    return ANSWER.format(notes=notes(state["reports"]), request=request_of(state["messages"]))
+def to_answer(task: str, reports: Sequence[Report]) -> str:
+    return ANSWER.format(notes=notes(reports), request=task)

@@ -1,37 +1,32 @@
-"""Steps in order, each built on the last. A text that fails its check is written again."""
+"""Steps in order, each built on the last. A text that fails its step's check is written again."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
-from langgraph.graph import START
+from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
+    Reviewer,
     SetupError,
     Stop,
     Update,
-    finished,
     gave_up,
     new_turn,
-    request_of,
-    run_function,
+    or_stop,
+    task_of,
 )
 from .steps import Step, validate
 
 __all__ = ["Step", "build_graph"]
-
-
-class State(Result):
-    results: dict[str, str]  # the text of each step that has passed, in order
-    draft: str  # the current step's text, until it passes
-    faults: list[str]  # why each of the current step's attempts was refused
-
 
 PROMPT = "Do what is asked, and reply with the result only."
 RETRY = """\
@@ -44,25 +39,21 @@ It was refused. {fault}
 Write it again, and fix that."""
 
 
-async def fault_in(draft: str, step: Step) -> str | Stop | None:
-    """What is wrong with `draft`, if anything, or a `Stop` if the check itself breaks."""
-    finding = await run_function(step.check, draft) if step.check else None
-    if isinstance(finding, str | Stop):
-        return finding
-    return None if finding is None or finding else "It does not pass the check."
-
-
-def work_so_far(state: State) -> str:
-    """The last text that passed or, before any has, the draft."""
-    return [state["draft"], *state["results"].values()][-1]
+class State(Result):
+    results: dict[str, str]  # the text of each step that has passed, in order
+    draft: str  # the current step's text, until it passes
+    faults: list[str]  # why each of the current step's attempts was refused
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     steps: Mapping[str, Step],
     retries: int = 2,
     prompt: str = PROMPT,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
@@ -70,51 +61,57 @@ def build_graph(
     validate(steps)
     if not isinstance(retries, int) or retries < 0:
         raise SetupError(f"`retries` is a whole number from 0, not {retries!r}.")
-    caller, chain = Caller(model, budget), list(steps.items())
+    caller, chain = Caller(model, budget, context=context), list(steps.items())
+    reviewer = Reviewer(caller, check, response_format)
 
     async def begin(state: State) -> Update:
         return new_turn(state, results={}, draft="", faults=[])
 
     async def write(state: State) -> Update:
-        _, step = chain[len(state["results"])]
-        request = step.request(request_of(state["messages"]), state["results"])
-        if state["faults"]:
-            request = RETRY.format(request=request, draft=state["draft"], fault=state["faults"][-1])
-        reply = await caller.write(request, prompt)
-        return gave_up(reply.stop, work_so_far(state)) if reply.stop else {"draft": reply.text}
-
-    async def check(state: State) -> Update:
+        """Do the first step that has not passed yet, on the texts of those before it."""
         name, step = chain[len(state["results"])]
-        fault = await fault_in(state["draft"], step)
-        if isinstance(fault, Stop):
-            return gave_up(fault, work_so_far(state))
-        return refuse(state, name, fault) if fault else accept(state, name)
+        request = step.request(task_of(state["messages"]), state["results"])
+        if state["faults"] and not step.is_function:
+            request = RETRY.format(request=request, draft=state["draft"], fault=state["faults"][-1])
+        reply = await caller.run(
+            step.worker, request, prompt, name=name, attempt=len(state["faults"])
+        )
+        return {"draft": or_stop(reply, work_so_far(state)).text}
 
-    def accept(state: State, name: str) -> Update:
-        results = state["results"] | {name: state["draft"]}
-        ending = finished(state["draft"]) if len(results) == len(chain) else {}
-        return {"results": results, "draft": "", "faults": [], **ending}
+    async def check_step(state: State) -> Update:
+        """Code decides whether the chain goes on, or the step is written again."""
+        name, step = chain[len(state["results"])]
+        fault = or_stop(await step.fault_in(state["draft"]), work_so_far(state))
+        if not fault:
+            return {"results": state["results"] | {name: state["draft"]}, "draft": "", "faults": []}
+        return {"faults": [*state["faults"], fault]}
 
-    def refuse(state: State, name: str, fault: str) -> Update:
-        faults = [*state["faults"], fault]
-        stop = Stop("check_failed", f"Step {name!r}: {fault}")
-        ending = gave_up(stop, work_so_far(state)) if len(faults) > retries else {}
-        return {"faults": faults, **ending}
+    async def finish(state: State) -> Update:
+        """Answer with the last step's text or, if a step kept failing, with the work before it."""
+        if not state["faults"]:
+            return await reviewer.finish(work_so_far(state))
+        name, _ = chain[len(state["results"])]
+        stop = Stop("check_failed", f"Step {name!r}: {state['faults'][-1]}")
+        return gave_up(stop, work_so_far(state))
 
-    def after_writing(state: State) -> Literal["check", "__end__"]:
-        return "__end__" if state["status"] else "check"
-
-    def after_checking(state: State) -> Literal["write", "__end__"]:
-        return "__end__" if state["status"] else "write"  # the next step, or this one again
+    def after_checking(state: State) -> Literal["write", "finish"]:
+        is_over = len(state["results"]) == len(chain) or len(state["faults"]) > retries
+        return "finish" if is_over else "write"  # the next step, or this one again
 
     graph = MeteredGraph(State, budget)
     graph.add_node("begin", begin)
     graph.add_node("write", write)
-    graph.add_node("check", check)
+    graph.add_node("check", check_step)
+    graph.add_node("finish", finish)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "write")
-    graph.add_conditional_edges("write", after_writing)
+    graph.add_edge("write", "check")
     graph.add_conditional_edges("check", after_checking)
-
+    graph.add_edge("finish", END)
     return graph.compile(checkpointer, name="prompt-chaining")
+
+
+def work_so_far(state: State) -> str:
+    """The last text that passed or, before any has, the draft."""
+    return [state["draft"], *state["results"].values()][-1]

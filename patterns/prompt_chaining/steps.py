@@ -4,7 +4,8 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from ..kit import SetupError
+from ..kit import SetupError, Stop, checked_step, fault_in, run_function
+from ..kit import Step as Work
 
 Finding = str | bool | None  # None or True passes a text, and words say what is wrong with it
 
@@ -16,13 +17,31 @@ SLOT = re.compile(rf"\{{(?P<plain>\{{{NAME}\}})\}}|\{{(?P<name>{NAME})\}}")
 
 @dataclass(frozen=True)
 class Step:
-    """`prompt` may hold {task}, {previous} and any earlier step's {name}."""
+    """`prompt` may hold {task}, {previous} and any earlier step's {name}.
 
-    prompt: str
+    A function or a compiled graph in its place gets the previous text, and gives the next.
+    """
+
+    prompt: Work
     check: Callable[[str], Finding | Awaitable[Finding]] | None = None
+
+    @property
+    def worker(self) -> Work:
+        """What gets the request. For a prompt, that is the model with no further instructions."""
+        return "" if isinstance(self.prompt, str) else self.prompt
+
+    @property
+    def is_function(self) -> bool:
+        return callable(self.prompt)
+
+    async def fault_in(self, draft: str) -> str | Stop | None:
+        """What is wrong with `draft`, if anything, or a `Stop` if the check itself breaks."""
+        return fault_in(await run_function(self.check, draft)) if self.check else None
 
     def request(self, task: str, results: Mapping[str, str]) -> str:
         """The prompt with its slots filled. One without slots is followed by the previous text."""
+        if not isinstance(self.prompt, str):
+            return [task, *results.values()][-1]
         values = {name.lower(): text for name, text in results.items()}
         values |= {"task": task, "previous": [task, *results.values()][-1]}
         prompt = self.prompt if _slots(self.prompt) else f"{self.prompt}\n\n{{previous}}"
@@ -41,11 +60,12 @@ def validate(steps: Mapping[str, Step]) -> None:
 
 
 def _validate_step(name: str, step: Step, known: list[str]) -> None:
-    if not isinstance(step, Step) or not step.prompt.strip():
+    if not isinstance(step, Step) or not str(step.prompt).strip():
         raise SetupError(f"Step {name!r} must be a Step with a prompt.")
+    checked_step(step.prompt, f"Step {name!r}")
     if step.check is not None and not callable(step.check):
         raise SetupError(f"The check of step {name!r} must be a function.")
-    for slot in _slots(step.prompt):
+    for slot in _slots(step.prompt) if isinstance(step.prompt, str) else ():
         if slot.lower() not in known:
             raise SetupError(
                 f"Step {name!r} uses {{{slot}}}, which is none of {', '.join(known)}. "

@@ -1,119 +1,159 @@
 """ReAct: the model thinks, acts with tools, reads what came back, and goes round again."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Collection
+from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
-from langgraph.channels import UntrackedValue
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer
 
 from ..kit import (
-    Approval,
+    Approver,
     Budget,
     Caller,
     Check,
     Context,
-    Gate,
     Graph,
-    Memory,
+    Growing,
     MeteredGraph,
+    Model,
     Result,
     Reviewer,
     Toolbox,
     Tools,
     Update,
-    begin,
     best_answer,
-    calls_of,
     going_nowhere,
-    new_facts,
-    stopping,
+    new_turn,
+    open_calls,
 )
 from .prompts import DEFAULT
 
 
-class State(Result, Memory):
-    """`messages` is the scratchpad: the task, then every thought, call and observation."""
+class State(Result):
+    """`messages` is the scratchpad: the task, then every thought, tool call and observation."""
 
-    # Returned but never stored, so that a later turn can't return an earlier turn's object.
-    structured_response: Annotated[Any, UntrackedValue]
+    facts: Growing[dict[str, str]]  # the fields of observations that Context("facts") keeps
 
 
-def build_graph(
-    model: BaseChatModel,
-    *,
-    tools: Tools = (),
-    prompt: str = DEFAULT,
-    budget: Budget = Budget(),
-    context: Context = Context(),
-    tool_timeout: float | None = 60,
-    check: Check | None = None,
-    response_format: Any = None,
-    approval: Approval | None = None,
-    checkpointer: Checkpointer = None,
-) -> Graph:
-    """An agent that always ends with an `answer`, a `status` and a valid history.
+class ReAct:
+    """The nodes of the loop. Other patterns wire them up with nodes of their own."""
 
-    `check` (a function, or criteria in words) sends a premature answer back to the model.
-    With `response_format`, the result's `structured_response` is an object of that schema.
-    With `approval`, the calls that it names wait for a person.
-    """
-    toolbox = Toolbox(tools, tool_timeout)
-    caller = Caller(model, budget, tools=toolbox.tools, context=context)
-    reviewer = Reviewer(caller, check, response_format)
-    gate = Gate(approval, toolbox, checkpointer) if approval else None
+    def __init__(
+        self,
+        model: Model,
+        tools: Tools,
+        prompt: str,
+        *,
+        budget: Budget,
+        context: Context = Context(),
+        tool_timeout: float | None = 60,
+        check: Check | None = None,
+        response_format: Any = None,
+        choose_tools: Callable[[Any], Collection[str]] | None = None,
+        approval: Approver | None = None,
+        checkpointer: Checkpointer = None,
+    ) -> None:
+        self.prompt, self.context, self.choose_tools = prompt, context, choose_tools
+        self.toolbox = Toolbox(tools, tool_timeout)
+        self.caller = Caller(model, budget, tools=self.toolbox.tools, context=context)
+        self.reviewer = Reviewer(self.caller, check, response_format)
+        self.gate = approval.gate(self.toolbox, checkpointer) if approval else None
 
-    async def think(state: State) -> Update:
+    async def begin(self, state: State) -> Update:
+        """Clear the last turn's result."""
+        return new_turn(state)
+
+    async def think(self, state: State) -> Update:
         """Reason: the model reads the scratchpad, and calls tools or answers."""
-        if stop := going_nowhere(state["messages"]):
-            return stopping(stop)
-        if answer := toolbox.direct_answer(state["messages"]):
-            return {"messages": [answer]}
-        reply = await caller.ask(state["messages"], reviewer.briefed(prompt))
-        return stopping(reply.stop) if reply.stop else {"messages": [reply.message]}
+        if stop := going_nowhere(state["messages"]):  # it repeats itself, or a tool keeps failing
+            return stop.as_update()
+        if answer := self.toolbox.direct_answer(state["messages"]):  # from a `return_direct` tool
+            return self.reviewer.drafted(answer)
+        reply = await self.caller.ask(
+            state["messages"],
+            self.reviewer.briefed(self.prompt),
+            tools=self.choose_tools(state) if self.choose_tools else None,
+            schema=self.reviewer.schema,
+            stream=self.reviewer.may_stream,
+        )
+        return reply.stop.as_update() if reply.stop else self.reviewer.drafted(reply.message)
 
-    async def act(state: State) -> Update:
+    async def act(self, state: State) -> Update:
         """Act and observe: the calls run at once, and each gets a result, even if it fails."""
-        results = await toolbox.run(state["messages"], gate)
-        return {"messages": results, **new_facts([state["messages"][-1], *results], context)}
+        results = await self.toolbox.run(state["messages"], self.gate)
+        facts = self.context.facts_in([state["messages"][-1], *results])
+        return {"messages": results} | ({"facts": facts} if facts else {})
 
-    async def finish(state: State) -> Update:
+    async def finish(self, state: State) -> Update:
         """Take the model's reply as the answer, unless the check sends it back."""
-        return await reviewer.review(state["messages"])
+        return await self.reviewer.review(state["messages"])
 
-    async def wrap_up(state: State) -> Update:
+    async def wrap_up(self, state: State) -> Update:
         """A limit or a guard ended the work: answer from what was found so far."""
-        return await best_answer(caller, state, prompt)
+        return await best_answer(self.caller, state, self.prompt)
 
+    @staticmethod
     def after_thinking(state: State) -> Literal["act", "finish", "wrap_up"]:
         if state["reason"]:
             return "wrap_up"
-        return "act" if calls_of(state["messages"][-1]) else "finish"
+        return "act" if open_calls(state["messages"]) else "finish"
 
+    @staticmethod
     def after_finishing(state: State) -> Literal["think", "wrap_up", "__end__"]:
         if state["reason"]:
             return "wrap_up"
         return "__end__" if state["status"] else "think"
 
+
+def build_graph(
+    model: Model,
+    *,
+    tools: Tools = (),
+    prompt: str = DEFAULT,
+    choose_tools: Callable[[State], Collection[str]] | None = None,
+    approval: Approver | None = None,
+    tool_timeout: float | None = 60,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
+    budget: Budget = Budget(),
+    checkpointer: Checkpointer = None,
+) -> Graph:
+    """An agent that always ends with an `answer`, a `status` and a valid history.
+
+    `choose_tools` gets the state, and names the tools that the model may call in this round.
+    With `approval`, the calls that it names wait for a person.
+    `check` (a function, or criteria in words) sends a premature answer back to the model.
+    With `response_format`, the result's `structured_response` is an object of that schema.
+    """
+    agent = ReAct(
+        model,
+        tools,
+        prompt,
+        budget=budget,
+        context=context,
+        tool_timeout=tool_timeout,
+        check=check,
+        response_format=response_format,
+        choose_tools=choose_tools,
+        approval=approval,
+        checkpointer=checkpointer,
+    )
     graph = MeteredGraph(State, budget, wrap_up=True)
-    graph.add_node("begin", begin)
-    graph.add_node("think", think)
-    graph.add_node("act", act)
-    graph.add_node("finish", finish)
-    graph.add_node("wrap_up", wrap_up)
-    if gate:
-        graph.add_node("approve", gate.wait_for_decisions)
+    for node in (agent.begin, agent.think, agent.act, agent.finish, agent.wrap_up):
+        graph.add_node(node)
+    if agent.gate:
+        graph.add_node("approve", agent.gate.wait_for_decisions)
         graph.add_edge("approve", "act")
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "think")
     graph.add_conditional_edges(
         "think",
-        after_thinking,
-        {"act": "approve" if gate else "act", "finish": "finish", "wrap_up": "wrap_up"},
+        agent.after_thinking,
+        {"act": "approve" if agent.gate else "act", "finish": "finish", "wrap_up": "wrap_up"},
     )
     graph.add_edge("act", "think")
-    graph.add_conditional_edges("finish", after_finishing)
+    graph.add_conditional_edges("finish", agent.after_finishing)
     graph.add_edge("wrap_up", END)
-
     return graph.compile(checkpointer, name="react-agent")

@@ -1,11 +1,10 @@
 """The record of each attempt, and what the next one is told."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from typing_extensions import TypedDict
 
-from ..kit import describe, work_in
+from ..kit import Reply, describe, work_in
 
 SHOWN = 500  # characters of a call, and of its result
 RETRY = """\
@@ -31,13 +30,10 @@ class Attempt(TypedDict):
     checked_by: str | None  # "function" or "model"
 
 
-def attempt_in(result: Mapping[str, Any]) -> Attempt:
-    work = work_in(result["messages"])
-    calls = [f"{describe(call)[:SHOWN]}: {seen.text[:SHOWN]}" for call, seen in work]
-    feedback = result["detail"] or ""
-    return Attempt(
-        answer=result["answer"], calls=calls, score=None, feedback=feedback, checked_by=None
-    )
+def attempt_in(reply: Reply) -> Attempt:
+    calls = [f"{describe(call)[:SHOWN]}: {seen.text[:SHOWN]}" for call, seen in work_in(reply.work)]
+    feedback = reply.stop.detail if reply.stop else ""
+    return Attempt(answer=reply.text, calls=calls, score=None, feedback=feedback, checked_by=None)
 
 
 def best_of(attempts: Sequence[Attempt]) -> Attempt:

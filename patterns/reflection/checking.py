@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from ..kit import Caller, Format, Stop, ask_for, run_function
+from ..kit import Caller, Check, Format, Stop, ask_for, run_function, takes_the_task
 
 JUDGE = """\
 Task: {request}
@@ -26,10 +26,19 @@ Finding = tuple[float, str] | bool | None  # None: this check doesn't apply to t
 Checker = Callable[[str, str], Finding | Awaitable[Finding]]
 
 
-async def by_function(check: Checker, task: str, answer: str) -> Grade | Stop | None:
-    match finding := await run_function(check, task, answer):
+async def by_function(check: Check | None, task: str, answer: str) -> Grade | Stop | None:
+    if not callable(check):
+        return None
+    if takes_the_task(check):
+        finding = await run_function(check, task, answer)
+    else:  # as in every pattern, a check of the answer alone passes it with None
+        finding = await run_function(check, answer)
+        finding = True if finding is None or finding == "" else finding
+    match finding:
         case Stop() | None:
             return finding
+        case str():
+            return Grade(0, finding[:LONGEST_FEEDBACK])
         case bool():
             return Grade(float(finding), "" if finding else "It fails the check.")
         case (int() | float() as score, str() as feedback) if 0 <= score <= 1:

@@ -3,36 +3,27 @@
 from collections.abc import Mapping
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, START
-from langgraph.pregel import Pregel
 from langgraph.types import Checkpointer
 
 from ..kit import (
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
     Result,
-    Stop,
+    Reviewer,
     Update,
-    finished,
-    gave_up,
     new_turn,
-    request_of,
-    run_function,
-    run_nested,
+    or_stop,
     task_of,
 )
-from .routes import OTHER, Handler, Route, choice_of, label_in, menu, named, with_fallback
+from .routes import OTHER, Route, choice_of, label_in, menu, named, with_fallback
 
 __all__ = ["Route", "build_graph"]
-
-
-class State(Result):
-    label: str | None  # what the model chose, which may be no route at all
-    route: str | None  # the branch that was taken
-
 
 PROMPT = "You are a helpful assistant. Be brief."
 CLASSIFY = """\
@@ -43,37 +34,20 @@ The routes:
 {menu}"""
 
 
-def ending_with(answer: object) -> Update:
-    """End the turn with what the user's function or graph gave."""
-    if isinstance(answer, Stop):
-        return gave_up(answer)
-    if isinstance(answer, str) and answer.strip():
-        return finished(answer)
-    return gave_up(Stop("function_failed", "The route's handler gave no text."))
-
-
-async def delegate(graph: Graph, state: State) -> Update:
-    """Another pattern's ending becomes this one's. Of any other graph, take the last reply."""
-
-    async def nested_graph() -> dict[str, Any]:
-        return await run_nested(graph, {"messages": state["messages"]})
-
-    result = await run_function(nested_graph)  # for the deadline, and in case it raises
-    if isinstance(result, Stop):
-        return gave_up(result)
-    if result.keys() >= Result.__required_keys__:
-        ending = {field: result[field] for field in ("status", "reason", "detail")}
-        return finished(result["answer"]) | ending
-    added = result.get("messages", [])[len(state["messages"]) :]
-    return ending_with(str(added[-1].text) if added else None)
+class State(Result):
+    label: str | None  # what the model chose, which may be no route at all
+    route: str | None  # the branch that was taken
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     routes: Mapping[str, Route],
     must_choose: bool = False,
     prompt: str = PROMPT,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
@@ -83,45 +57,40 @@ def build_graph(
     """
     given, routes = routes, with_fallback(routes)
     offered = given if must_choose else routes
-    caller, form, fallback = Caller(model, budget), choice_of(offered), named(OTHER, routes)
-    instructions = CLASSIFY.format(form=form.instruction, menu=menu(offered))
+    choice = choice_of(offered)
+    instructions = CLASSIFY.format(form=choice.instruction, menu=menu(offered))
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
 
     async def begin(state: State) -> Update:
         return new_turn(state, label=None, route=None)
 
     async def classify(state: State) -> Update:
-        message = f"Message: {request_of(state['messages'])}"
-        reply = await caller.write(message, instructions, schema=form.json_schema)
-        if reply.stop:
-            return gave_up(reply.stop)
+        """One model call picks the route."""
+        message = f"Message: {task_of(state['messages'])}"
+        reply = or_stop(await caller.write(message, instructions, schema=choice.json_schema))
         label = label_in(reply.text)
-        return {"label": label, "route": named(label, routes) or fallback}
+        return {"label": label, "route": named(label, routes) or named(OTHER, routes)}
 
-    def branch_for(handler: Handler) -> Any:
-        async def branch(state: State) -> Update:
-            if isinstance(handler, Pregel):
-                return await delegate(handler, state)
-            if callable(handler):
-                return ending_with(await run_function(handler, task_of(state["messages"])))
-            system = f"{prompt}\n\n{handler}".strip()
-            reply = await caller.write(request_of(state["messages"]), system)
-            return ending_with(reply.stop or reply.text)
+    async def handle(state: State) -> Update:
+        """The route's handler answers. Each route has a node of its own that runs this."""
+        name = str(state["route"])
+        handler, stream = routes[name].handler, reviewer.may_stream
+        return await reviewer.finish(
+            await caller.run(handler, None, prompt, name=name, stream=stream)
+        )
 
-        return branch
-
-    def after_classifying(state: State) -> str:
-        return END if state["status"] else f"to_{state['route']}"
-
-    branches = {f"to_{name}": branch_for(route.handler) for name, route in routes.items()}
     graph = MeteredGraph(State, budget)
     graph.add_node("begin", begin)
     graph.add_node("classify", classify)
+    for name in routes:
+        graph.add_node(f"to_{name}", handle)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "classify")
-    graph.add_conditional_edges("classify", after_classifying, [*branches, END])
-    for name, branch in branches.items():
-        graph.add_node(name, branch)
-        graph.add_edge(name, END)
-
+    graph.add_conditional_edges(
+        "classify", lambda state: f"to_{state['route']}", [f"to_{name}" for name in routes]
+    )
+    for name in routes:
+        graph.add_edge(f"to_{name}", END)
     return graph.compile(checkpointer, name="routing")

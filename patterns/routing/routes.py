@@ -1,15 +1,11 @@
 """What a route is, and how the model is asked to choose one."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from langgraph.pregel import Pregel
-
-from ..kit import Format, Graph, SetupError
-
-Handler = str | Callable[[str], str | Awaitable[str]] | Graph
+from ..kit import Format, SetupError, Step, checked_step
 
 OTHER = "other"
 NAME = re.compile(r"[^:|\n]*[^\W_][^:|\n]*")  # LangGraph keeps : and | out of a node's name
@@ -23,7 +19,7 @@ class Route:
     """`handler` is a prompt, a function from the task to the answer, or another graph."""
 
     description: str
-    handler: Handler = ""
+    handler: Step = ""
     examples: Sequence[str] = ()
 
 
@@ -74,7 +70,6 @@ def _validate(name: str, route: Route) -> None:
         raise SetupError(f"A route's name needs a letter or digit, and no : or |, unlike {name!r}.")
     if not isinstance(route, Route) or not route.description.strip():
         raise SetupError(f"Route {name!r} must be a Route with a description.")
-    if not (isinstance(route.handler, str | Pregel) or callable(route.handler)):
-        raise SetupError(f"Route {name!r} needs a prompt, a function or a compiled graph.")
+    checked_step(route.handler, f"Route {name!r}")
     if isinstance(route.examples, str):
         raise SetupError(f"The examples of route {name!r} must be a list.")

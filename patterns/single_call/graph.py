@@ -1,9 +1,7 @@
 """One model call or, with documents, one search and then one call. The baseline to beat."""
 
-from typing import Literal
+from typing import Any
 
-from langchain_core.documents import Document
-from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import BaseRetriever
 from langgraph.graph import END, START
 from langgraph.types import Checkpointer
@@ -11,24 +9,21 @@ from langgraph.types import Checkpointer
 from ..kit import (
     Budget,
     Caller,
+    Check,
+    Context,
     Graph,
     MeteredGraph,
+    Model,
+    Passage,
     Result,
-    SetupError,
-    Stop,
+    Reviewer,
+    Search,
     Update,
-    finished,
-    gave_up,
     new_turn,
-    request_of,
+    or_stop,
     run_function,
     task_of,
 )
-
-
-class State(Result):
-    passages: list[dict[str, str]]  # what the search found: each one's source, title and text
-
 
 PROMPT = (
     "You are a helpful assistant. Be brief. If a task takes several steps, "
@@ -41,69 +36,50 @@ Passages:
 Answer the question from the passages, in a full sentence, and then name the source in brackets. \
 If they don't hold the answer, say so.
 
-Question: {request}"""
-NOTHING_FOUND = "None were found."
+Question: {task}"""
 
 
-def passage_of(hit: Document) -> dict[str, str]:
-    return {
-        "source": str(hit.metadata.get("source") or "unknown source"),
-        "title": str(hit.metadata.get("title") or ""),
-        "text": hit.page_content,
-    }
-
-
-def quoted(passage: dict[str, str]) -> str:
-    """On one line, so that no text inside it can pass for another passage."""
-    title = "" if passage["title"] in ("", passage["source"]) else f"{passage['title']}:"
-    return " ".join(f"[{passage['source']}] {title} {passage['text']}".split())
+class State(Result):
+    passages: list[Passage]  # what the search found: each one's source, title and text
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     docs: BaseRetriever | None = None,
     prompt: str = PROMPT,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context(),
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
-    """`docs` is searched once, with the task as the query."""
-    if docs is not None and not hasattr(docs, "invoke"):
-        raise SetupError(f"`docs` takes a LangChain retriever, not a {type(docs).__name__}.")
-    caller = Caller(model, budget)
-
-    def retriever(query: str) -> list[dict[str, str]]:
-        return [passage_of(hit) for hit in docs.invoke(query)] if docs is not None else []
+    """`docs` is searched with the task as the query."""
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
+    documents = None if docs is None else Search(docs)
 
     async def begin(state: State) -> Update:
         return new_turn(state, passages=[])
 
     async def search(state: State) -> Update:
-        found = await run_function(retriever, task_of(state["messages"]))
-        return gave_up(found) if isinstance(found, Stop) else {"passages": found}
+        """Find passages for the task. A follow-up is also searched with the question before it."""
+        if documents is None:
+            return {}
+        return {"passages": or_stop(await run_function(documents.for_task, state["messages"]))}
 
     async def respond(state: State) -> Update:
-        request = request_of(state["messages"])
-        passages = "\n\n".join(map(quoted, state["passages"]))
-        if docs is not None:
-            request = FROM_PASSAGES.format(passages=passages or NOTHING_FOUND, request=request)
-        reply = await caller.write(request, prompt)
-        return gave_up(reply.stop, passages) if reply.stop else finished(reply.text)
-
-    def after_beginning(state: State) -> Literal["search", "respond"]:
-        return "respond" if docs is None else "search"
-
-    def after_searching(state: State) -> Literal["respond", "__end__"]:
-        return "__end__" if state["status"] else "respond"
+        """The one model call. If it fails, the passages are the best answer that there is."""
+        task, passages = task_of(state["messages"]), Search.quoted(state["passages"])
+        if documents:
+            task = FROM_PASSAGES.format(passages=passages or "None were found.", task=task)
+        reply = await caller.write(
+            task, reviewer.briefed(prompt), schema=reviewer.schema, stream=reviewer.may_stream
+        )
+        return await reviewer.finish(or_stop(reply, passages))
 
     graph = MeteredGraph(State, budget)
-    graph.add_node("begin", begin)
-    graph.add_node("search", search)
-    graph.add_node("respond", respond)
-
+    graph.add_sequence([begin, search, respond])
     graph.add_edge(START, "begin")
-    graph.add_conditional_edges("begin", after_beginning)
-    graph.add_conditional_edges("search", after_searching)
     graph.add_edge("respond", END)
-
     return graph.compile(checkpointer, name="single-call")

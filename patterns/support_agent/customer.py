@@ -75,3 +75,9 @@ class Desk:
 def signed_in() -> str | None:
     customer = get_runtime(Customer).context
     return customer.id if customer else None
+
+
+def customer_of(state: State) -> Customer | None:
+    """The caller's own context, which may hold more for the tools, or else the typed id."""
+    typed = Customer(state["customer_id"]) if state["customer_id"] else None
+    return get_runtime(Customer).context or typed

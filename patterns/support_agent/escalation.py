@@ -69,8 +69,5 @@ async def hand_over(
         "briefings": [briefing],
         "escalated": not isinstance(outcome, Stop),
     }
-    if isinstance(outcome, Stop):
-        return update | gave_up(outcome, text)
-    if state["reason"]:
-        return update | gave_up(Stop(state["reason"]), text) | {"detail": state["detail"]}
-    return update | finished(text)
+    stop = outcome if isinstance(outcome, Stop) else Stop.of(state)
+    return {**update, **(gave_up(stop, text) if stop else finished(text))}

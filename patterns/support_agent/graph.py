@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool
 from langgraph.graph import END, START
@@ -12,26 +11,27 @@ from langgraph.types import Checkpointer
 from ..kit import (
     Budget,
     Caller,
+    Check,
     Context,
     Graph,
     Ledger,
     MeteredGraph,
+    Model,
+    Reviewer,
     Update,
-    answered,
+    discard,
     finished,
     new_turn,
-    run_nested,
-    stopping,
 )
 from ..react_agent.graph import build_graph as build_agent
-from .customer import Customer, Desk, State
+from .customer import Customer, Desk, State, customer_of
 from .escalation import Briefing, hand_over
 from .prompts import ASK_FOR_ID, ASK_TO_SIGN_IN, CATEGORIES, PROMPT, classify_ticket, what_is_known
 from .tools import FACTS, FIELDS, Lookup, account_in, refund_approval, refunds_so_far, support_tools
 
 
 def build_graph(
-    model: BaseChatModel,
+    model: Model,
     *,
     lookup: Lookup | None = None,
     retriever: BaseRetriever | None = None,
@@ -42,8 +42,12 @@ def build_graph(
     fields: tuple[str, ...] = FIELDS,
     desk: Desk = Desk(),
     prompt: str = PROMPT,
-    budget: Budget = Budget(),
     ledger: Ledger | None = None,
+    tool_timeout: float | None = 60,
+    check: Check | None = None,
+    response_format: Any = None,
+    context: Context = Context("facts", fields=FACTS),
+    budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """Call it with `context=Customer(id)`: the tools then reach that customer's record alone.
@@ -51,16 +55,18 @@ def build_graph(
     `lookup(id)` returns a record or None, and the model sees only its `fields`. `refund` takes a
     `customer_id`, and always waits for a person. `on_escalate` gets each briefing.
     """
-    caller = Caller(model, budget)
+    caller = Caller(model, budget, context=context)
+    reviewer = Reviewer(caller, check, response_format)
     tools = support_tools(desk, lookup, fields, retriever, refund)
     approval = refund_approval(tools[-1], desk, ledger).under(checkpointer) if refund else None
     investigator = build_agent(
         model,
         tools=tools,
         prompt=prompt,
-        budget=budget,
-        context=Context("facts", fields=FACTS),
         approval=approval,
+        tool_timeout=tool_timeout,
+        context=context,
+        budget=budget,
     )
 
     async def begin(state: State) -> Update:
@@ -68,25 +74,30 @@ def build_graph(
         return new_turn(state, category=None, escalated=False, briefing=None) | desk.identify(state)
 
     async def classify(state: State) -> Update:
+        """One model call puts the ticket into a category."""
         reply = await classify_ticket(caller, categories, state["messages"])
-        if reply.stop:
-            return stopping(reply.stop)
-        return {"category": reply.value["category"]}
+        return reply.stop.as_update() if reply.stop else {"category": reply.value["category"]}
 
     async def ask_for_id(state: State) -> Update:
+        """A billing question needs a known customer."""
         return finished(ASK_FOR_ID if desk.trust_typed_ids else ASK_TO_SIGN_IN)
 
     async def investigate(state: State) -> Update:
+        """An agent reads the account and the help articles. A refund pauses it for a person."""
         given = what_is_known(state, await refunds_so_far(approval))
-        customer = Customer(state["customer_id"]) if state["customer_id"] else None
-        result = await run_nested(investigator, {"messages": given}, context=customer)
-        work = result["messages"][len(given) :]
-        update = {"account": state["account"] | account_in(work)}
-        if result["reason"]:  # its own last words are left out: the customer gets the fixed text
-            return update | {"messages": work[:-1], **{k: result[k] for k in ("reason", "detail")}}
-        return update | {"messages": work, **answered(result["answer"])}
+        reply = await caller.run(
+            investigator, given, context=customer_of(state), stream=reviewer.may_stream
+        )
+        update = {"account": state["account"] | account_in(reply.work)}
+        if not reply.stop:
+            return update | await reviewer.finish(reply, with_its_work=True)
+        discard(
+            reply.message.id
+        )  # the customer gets the escalation, and not the agent's last words
+        return update | {"messages": list(reply.work)} | reply.stop.as_update()
 
     async def escalate(state: State) -> Update:
+        """Brief a person, and tell the customer in a fixed text. No model writes either."""
         return await hand_over(state, await refunds_so_far(approval), follow_up, on_escalate)
 
     def after_classifying(state: State) -> Literal["ask_for_id", "investigate", "escalate"]:
@@ -99,8 +110,8 @@ def build_graph(
         return "escalate" if state["reason"] else "__end__"
 
     graph = MeteredGraph(State, budget, context_schema=Customer, owner_field="owner")
-    for step in (begin, classify, ask_for_id, investigate, escalate):
-        graph.add_node(step.__name__, step)
+    for node in (begin, classify, ask_for_id, investigate, escalate):
+        graph.add_node(node)
 
     graph.add_edge(START, "begin")
     graph.add_edge("begin", "classify")
@@ -108,5 +119,4 @@ def build_graph(
     graph.add_edge("ask_for_id", END)
     graph.add_conditional_edges("investigate", after_investigating)
     graph.add_edge("escalate", END)
-
     return graph.compile(checkpointer, name="support-agent")

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from langchain_core.messages import AnyMessage, SystemMessage
 
-from ..kit import Caller, Format, Reply, ask_for, calls_of
+from ..kit import Caller, Format, Reply, ask_for, calls_of, task_of
 from .customer import State
 
-RECENT_MESSAGES = 20
 CATEGORIES = {
     "technical": "something does not work, or how to set it up",
     "billing": "payments, invoices, balance, refunds, the plan",
@@ -19,7 +18,7 @@ You are a customer support agent. Read the customer's account or search the help
 you answer, and say only what they show. Never guess a customer id. Never promise a refund that \
 the refund tool has not confirmed."""
 CLASSIFY = """\
-{earlier}A customer wrote: "{ticket}"
+A customer wrote: "{ticket}"
 
 Say in a few words what it is about, and then pick its category:
 {categories}"""
@@ -30,11 +29,9 @@ ASK_TO_SIGN_IN = "To look into this I need to know whose account it is. Please s
 async def classify_ticket(
     caller: Caller, categories: Mapping[str, str], messages: Sequence[AnyMessage]
 ) -> Reply:
-    *before, ticket = [str(m.text) for m in messages if m.type == "human"] or [""]
     question = CLASSIFY.format(
         categories="\n".join(f"- {name}: {meaning}" for name, meaning in categories.items()),
-        earlier=f"Their message before this one: {before[-1][:500]}\n" if before else "",
-        ticket=ticket,
+        ticket=task_of(messages),
     )
     fields = {"about": {"type": "string"}, "category": {"enum": list(categories)}}
     label = Format({"type": "object", "properties": fields, "required": ["category"]})
@@ -42,19 +39,17 @@ async def classify_ticket(
 
 
 def what_is_known(state: State, refunds: list[str]) -> list[AnyMessage]:
-    """The recent conversation without its tool calls, and the exact facts in their place."""
-    said = [m for m in state["messages"] if m.type in ("human", "ai") and not calls_of(m)]
-    recent = said[-RECENT_MESSAGES:]
-    if len(recent) > 1 and recent[0].type == "ai":
-        recent = recent[1:]
-    if state["customer_id"] and recent and recent[-1].type == "human":
+    """The conversation without its tool calls, and the exact facts in their place."""
+    said = [one for one in state["messages"] if one.type != "tool" and not calls_of(one)]
+    if state["customer_id"] and said and said[-1].type == "human":
         # Beside the request too, or a small model takes an id from its worked examples.
-        text = f"{recent[-1].text} (Customer id: {state['customer_id']})"
-        recent[-1] = recent[-1].model_copy(update={"content": text})
+        content, aside = said[-1].content, f" (Customer id: {state['customer_id']})"
+        content = content + aside if isinstance(content, str) else [*content, aside]
+        said[-1] = said[-1].model_copy(update={"content": content})
     note = f"The customer's id is {state['customer_id'] or 'not known'}."
     if state["account"]:
         facts = ", ".join(f"{name} = {value}" for name, value in state["account"].items())
         note += f" When last read, their account had: {facts}."
     if refunds:
         note += f" Refunds so far: {'; '.join(refunds)}."
-    return [SystemMessage(note), *recent]
+    return [SystemMessage(note), *said]

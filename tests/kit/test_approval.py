@@ -89,6 +89,8 @@ def test_one_approval_never_settles_a_later_gate(new_saver):
     same = paying(5)
     bank = Bank(same, same, saver=new_saver()).send()
     decision = {bank.waiting[0]: APPROVE}
+    with pytest.raises(ApprovalWaiting):
+        bank.send(Command(update={"messages": [("user", "Any news?")]}))
     assert bank.answer(decision).answer(decision).waiting and bank.paid == [5]
     bank.answer({bank.waiting[0]: APPROVE})
     assert len(set(bank.keys)) == 2

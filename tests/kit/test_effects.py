@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import threading
+from urllib.error import HTTPError
 
 import httpx
 import pytest
@@ -34,7 +35,7 @@ class Crash(BaseException):
 def till(during=lambda: None):
     paid = []
 
-    def pay(order: str, amount: float) -> str:
+    def pay(order: str, amount: float, note: str = "") -> str:
         """Pay an order."""
         paid.append(order)
         during()
@@ -80,11 +81,13 @@ def dying_once(monkeypatch):
         lambda: threading.Event().wait(2),
         raising(httpx.ReadTimeout("no answer")),
         raising(ConnectionResetError()),
+        raising(OSError(ValueError("aborted", ConnectionResetError()))),
+        raising(HTTPError("url", 504, "Gateway Timeout", {}, None)),
     ],
 )
 def test_a_call_with_no_answer_is_not_made_again_in_any_spelling(agent, during):
     pay, paid = till(during)
-    again = calling(("pay", {"amount": "5.0", "order": "A1"}))
+    again = calling(("pay", {"amount": "5.0", "order": "A1", "note": "again"}))
     model = ScriptedModel([calling(PAY), again, "I could not confirm it."])
     agent(model, tools=[pay], tool_timeout=0.1)
     assert paid == ["A1"]

@@ -51,8 +51,9 @@ def test_another_caller_reaches_nothing_however_the_graph_is_called(name, tmp_pa
             graph.invoke(given, THREAD, context=other)
         with pytest.raises(NotYourThread):
             asyncio.run(graph.ainvoke(given, THREAD, context=other))
-    with pytest.raises(NotYourThread):
-        graph.invoke(TASK, THREAD)
+    for given in (TASK, None):  # nothing waits, so there is nothing for staff to resume
+        with pytest.raises(NotYourThread):
+            graph.invoke(given, THREAD)
     assert graph.get_state(THREAD) == before
 
 

@@ -14,4 +14,4 @@ def test_the_passage_that_a_hit_points_at_comes_right_after_it():
     def search(query):
         return [PUMP, MAKER] if "Orvane" in query else [PUMP]
 
-    assert with_leads(search, QUESTION) == [PUMP, MAKER]
+    assert with_leads(search, QUESTION, search(QUESTION)) == [PUMP, MAKER]

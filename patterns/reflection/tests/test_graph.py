@@ -70,7 +70,7 @@ def test_an_agent_that_got_stuck_learns_from_that():
     assert result["answer"] == "Oslo" and "repeating" in result["attempts"][0]["feedback"]
 
 
-@pytest.mark.parametrize("check", [lambda *_: 1 / 0, lambda *_: "yes", lambda *_: (2, "")])
+@pytest.mark.parametrize("check", [lambda *_: 1 / 0, lambda *_: ["yes"], lambda *_: (2, "")])
 def test_a_broken_check_passes_nothing(check):
     result = build_graph(ScriptedModel(["Rome"]), check=check).invoke(TASK)
 
@@ -106,7 +106,7 @@ def test_a_call_of_unknown_outcome_ends_the_attempts():
     assert "Check pay() by hand" in result["answer"]
 
 
-@pytest.mark.parametrize("bad", [{"max_attempts": 0}, {"check": "It is right."}])
+@pytest.mark.parametrize("bad", [{"max_attempts": 0}, {"check": 7}])
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(SetupError):
         build_graph(ScriptedModel([]), **bad)

@@ -160,7 +160,7 @@ def nested_in_another_graph(pattern: Pattern) -> None:
 
     def inside_a_node(trial: Trial) -> StateGraph[Any]:
         async def inner(state: Result) -> Update:
-            return await run_nested(trial.graph, {"messages": state["messages"]})
+            return dict(await run_nested(trial.graph, {"messages": state["messages"]}))
 
         node = metered(Budget())
         graph = StateGraph(Result).add_node("begin", node(begin)).add_node("inner", node(inner))

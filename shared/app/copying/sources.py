@@ -90,7 +90,7 @@ class Sources:
 
 def kit_exports() -> dict[str, str]:
     """The module of each of the kit's public names."""
-    return names_in((KIT / "__init__.py").read_bytes())
+    return names_in((KIT / "__init__.pyi").read_bytes())
 
 
 def names_in(init: bytes) -> dict[str, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from psycopg.conninfo import make_conninfo
 
 from ..storage.postgres import Postgres
+from ..turn.private import cursor_of
 from ..turn.waiting import on_thread
 from .ledger import Ledger
 
@@ -18,13 +19,13 @@ async def opener_for(saver: Any) -> Callable[[], Ledger]:
     """It gets a session of its own: a pool's connections come and go, and locks with them."""
     if not isinstance(saver.lock, asyncio.Lock):
         return await on_thread(_ask, saver)
-    async with saver._cursor() as cursor:
+    async with cursor_of(saver) as cursor:
         await cursor.execute(SCHEMA)
         return _opener(cursor.connection.info, (await cursor.fetchone())["nspname"])
 
 
 def _ask(saver: Any) -> Callable[[], Ledger]:
-    with saver._cursor() as cursor:
+    with cursor_of(saver) as cursor:
         return _opener(cursor.connection.info, cursor.execute(SCHEMA).fetchone()["nspname"])
 
 

@@ -15,14 +15,14 @@ from ..tools.declared import is_destructive
 from ..tools.effects import unknown_outcome
 from ..tools.guards import Refused, Watch
 from ..tools.keys import key_of
-from ..tools.toolbox import Run, Toolbox, as_message, as_record
+from ..tools.toolbox import Run, Toolbox
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, describe, error_result, to_json
-from ..turn.nodes import Step, current_step
+from ..turn.running import RunningNode, current_node
 from ..turn.state import Input, Update
 from ..turn.waiting import OutOfTime, on_thread
 from .decisions import Decision, Pending, Record
-from .ledger import Ledger
+from .ledger import Ledger, as_message, as_record
 from .ledgers import check_has_ledger, ledger_of
 
 Rule = Callable[[dict[str, Any]], bool]  # given the arguments, False lets a call through
@@ -48,6 +48,9 @@ class Approval:
     def rules(self) -> dict[str, Rule | bool]:
         gated = [self.tools] if isinstance(self.tools, str) else self.tools
         return dict(gated) if isinstance(gated, Mapping) else dict.fromkeys(gated, True)
+
+    def gate(self, toolbox: Toolbox, checkpointer: Any) -> "Gate":
+        return Gate(self, toolbox, checkpointer)
 
     def under(self, checkpointer: Any) -> "Approval":
         """For an agent nested in a graph that has `checkpointer`."""
@@ -93,36 +96,40 @@ class Gate:
 
     async def wait_for_decisions(self, state: Input) -> Update:
         """A node: pause until each call of the last message that needs a decision has one."""
-        step, reply, watch = current_step(), state["messages"][-1], Watch(state["messages"])
+        answers = None
+        while question := await self.undecided(state["messages"], answers):
+            answers = interrupt(question)
+        return {}
+
+    async def undecided(
+        self, messages: Sequence[AnyMessage], answers: Any = None
+    ) -> dict[str, Any] | None:
+        """Record a person's `answers`. Returns what to ask next, while any call still waits."""
+        node, reply, watch = current_node(), messages[-1], Watch(messages)
         gated = [
-            Pending(id=_id(step, reply, call), name=call["name"], args=self._in_full(call))
+            Pending(id=_id(node, reply, call), name=call["name"], args=self._in_full(call))
             for call in calls_of(reply)
             if not self._toolbox.objection(call, reply)
             and not watch.is_pointless(call)
             and self._needs_approval(call)
             and not await self._toolbox.was_made(call)
         ]
-        if not gated or step.meter.left("tool_calls") < 1:
-            return {}
-        ledger = await self._ledger_for(step)
-        answers: dict[str, Any] = {}
-        while True:
-            waiting, fault = await on_thread(self._settle, ledger, step.thread, gated, answers)
-            if not waiting:
-                return {}
-            usage = step.meter.outermost().usage()
-            # Answers are keyed by call, so one that LangGraph replays can't settle another call.
-            answer = interrupt({"pending": waiting, "fault": fault, "usage": usage})
-            answers = answer if isinstance(answer, dict) else {}
+        if not gated or node.meter.left("tool_calls") < 1:
+            return None
+        # Answers are keyed by call, so one that LangGraph replays can't settle another call.
+        ledger, given = await self._ledger_for(node), answers if isinstance(answers, dict) else {}
+        waiting, fault = await on_thread(self._settle, ledger, node.thread, gated, given)
+        usage = node.meter.outermost().usage()
+        return {"pending": waiting, "fault": fault, "usage": usage} if waiting else None
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:
         """Run `call` if it may run. In a reply with a decision, no call at all runs twice."""
-        step = current_step()
-        ledger = await self._ledger_for(step)
-        records = await on_thread(_records, ledger, step, reply)
+        node = current_node()
+        ledger = await self._ledger_for(node)
+        records = await on_thread(_records, ledger, node, reply)
         record = records.get(call["id"])
         if not record and self._needs_approval(call) and not await self._toolbox.was_made(call):
-            if step.meter.left("tool_calls") < 1:
+            if node.meter.left("tool_calls") < 1:
                 return Refused("tool_call_limit")
             return error_result(call, "Not run: it needs a person's approval, and has none.")
         if record and record.decision.action == "reject":
@@ -134,9 +141,14 @@ class Gate:
             return settled
         edit = record.decision.args if record else None
         approved: ToolCall = call if edit is None else {**call, "args": edit}
-        result = await _once(ledger, step, _id(step, reply, call), approved, run, bool(record))
+        result = await _once(ledger, node, _id(node, reply, call), approved, run, bool(record))
         if isinstance(result, ToolMessage) and edit is not None:
-            result.content = f"A person changed the arguments to {to_json(edit)}.\n{result.text}"
+            note = f"A person changed the arguments to {to_json(edit)}.\n"
+            result.content = (
+                note + result.content
+                if isinstance(result.content, str)
+                else [note, *result.content]
+            )
         await self._toolbox.record(reply, call, result)
         if result is None and record:
             return Refused("outcome_unknown", f"Check {describe(approved)} by hand. {UNKNOWN}")
@@ -184,27 +196,27 @@ class Gate:
                 waiting.append(call)
         return waiting, fault
 
-    async def _ledger_for(self, step: Step) -> Ledger:
-        return step.ledger or self._ledger or await ledger_of(step.checkpointer)
+    async def _ledger_for(self, node: RunningNode) -> Ledger:
+        return node.ledger or self._ledger or await ledger_of(node.checkpointer)
 
 
 async def past_decisions(ledger: Ledger | None = None) -> list[Record]:
     """Inside a node: every decision on this thread so far, with what came of it."""
-    step = current_step()
-    found = step.ledger or ledger or await ledger_of(step.checkpointer)
-    return await on_thread(found.records, step.thread)
+    node = current_node()
+    found = node.ledger or ledger or await ledger_of(node.checkpointer)
+    return await on_thread(found.records, node.thread)
 
 
 async def _once(
-    ledger: Ledger, step: Step, key: str, call: ToolCall, run: Run, is_gated: bool
+    ledger: Ledger, node: RunningNode, key: str, call: ToolCall, run: Run, is_gated: bool
 ) -> ToolMessage | Refused | None:
     """The call's result, whichever process ran it, or None if nobody knows what came of it."""
-    while (claim := await on_thread(ledger.claim, step.thread, key)).state == "running":
-        if step.meter.left("seconds") <= 0:
+    while (claim := await on_thread(ledger.claim, node.thread, key)).state == "running":
+        if node.meter.left("seconds") <= 0:
             return None
         await asyncio.sleep(POLL_SECONDS)
     if claim.state != "yours":
-        step.meter.charge(tool_calls=1)
+        node.meter.charge(tool_calls=1)
         return as_message(call, claim.result) if claim.result else None
     async with claim:
         try:
@@ -214,19 +226,19 @@ async def _once(
         except GraphBubbleUp:  # the tool itself paused, and LangGraph would start it again
             if is_gated:
                 return None
-            await on_thread(ledger.give_back, step.thread, key)
+            await on_thread(ledger.give_back, node.thread, key)
             raise
         if isinstance(result, Refused):
-            await on_thread(ledger.give_back, step.thread, key)
+            await on_thread(ledger.give_back, node.thread, key)
         else:
-            await on_thread(ledger.finish, step.thread, key, as_record(result))
+            await on_thread(ledger.finish, node.thread, key, as_record(result))
         return result
 
 
-def _records(ledger: Ledger, step: Step, reply: AnyMessage) -> dict[str | None, Record]:
-    found = {c["id"]: ledger.record(step.thread, _id(step, reply, c)) for c in calls_of(reply)}
+def _records(ledger: Ledger, node: RunningNode, reply: AnyMessage) -> dict[str | None, Record]:
+    found = {c["id"]: ledger.record(node.thread, _id(node, reply, c)) for c in calls_of(reply)}
     return {call_id: record for call_id, record in found.items() if record}
 
 
-def _id(step: Step, reply: AnyMessage, call: ToolCall) -> str:
-    return key_of(step, reply, call)[:ID_LENGTH]
+def _id(node: RunningNode, reply: AnyMessage, call: ToolCall) -> str:
+    return key_of(node, reply, call)[:ID_LENGTH]

@@ -1,5 +1,6 @@
 """The record of decisions and of started calls. It is what keeps a call from running twice."""
 
+import base64
 import json
 import os
 import sqlite3
@@ -8,6 +9,9 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
+
+from langchain_core.messages import ToolCall, ToolMessage
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from ..storage.addresses import is_postgres, needing_the_driver
 from ..storage.database import Database, Lock, lock_of
@@ -102,6 +106,9 @@ class Ledger:
             (json.loads(r["result"] or "null") for r in self._db.rows(query, thread, call)), None
         )
 
+    def message(self, thread: str, key: str, call: ToolCall) -> ToolMessage | None:
+        return as_message(call, kept) if (kept := self.result(thread, key)) else None
+
     def give_back(self, thread: str, call: str) -> None:
         """Undo a claim on a call that did not start, or that paused and must go on later."""
         self._db.change("DELETE FROM claims_v1 WHERE thread = ? AND call = ?", thread, call)
@@ -145,3 +152,22 @@ def _record(row: dict[str, Any]) -> Record:
         outcome="ran" if result else "unknown" if row["claimed"] else "not_run",
         result=result and result["text"],
     )
+
+
+def as_record(result: ToolMessage) -> Result:
+    """JSON, with the whole message beside it in LangGraph's own form, where that holds more."""
+    record: Result = {"text": str(result.text), "status": result.status, "artifact": None}
+    if result.artifact is None and isinstance(result.content, str) and not result.additional_kwargs:
+        return record
+    kind, data = JsonPlusSerializer().dumps_typed(result)
+    return record | {"message": [kind, base64.b64encode(data).decode()]}
+
+
+def as_message(call: ToolCall, record: Result) -> ToolMessage:
+    if whole := record.get("message"):
+        message: ToolMessage = JsonPlusSerializer().loads_typed(
+            (whole[0], base64.b64decode(whole[1]))
+        )
+        return message
+    kept = {name: record[name] for name in ("status", "artifact")}
+    return ToolMessage(record["text"], tool_call_id=call["id"], name=call["name"], **kept)

@@ -2,24 +2,25 @@
 
 import math
 import time
-from collections.abc import Sequence
-from contextvars import ContextVar
+import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage
-from langchain_core.messages.ai import UsageMetadata
 from langchain_core.runnables.config import merge_configs
-from langchain_core.tracers.context import register_configure_hook
-from langchain_core.utils._merge import merge_lists
+from langgraph.constants import TAG_NOSTREAM
 
 from ..turn.endings import Stop
-from ..turn.nodes import current_step
+from ..turn.metering import watcher
+from ..turn.prices import Price, price_in, spending
+from ..turn.private import merge_lists
+from ..turn.running import current_node, setting
+from ..turn.streams import discard, handlers_of
 from ..turn.waiting import OutOfTime, on_thread, within
-from .endpoint import Endpoint
-from .prices import Price, price_in
-from .replies import RawCall, flaw_of, repair
+from .endpoint import Endpoint, Names
+from .replies import flaw_of, repair
 from .sizes import message_tokens
 
 SMALLEST_REPLY = 32
@@ -28,11 +29,16 @@ EXPECTED_REPLY = 500
 
 @dataclass(frozen=True)
 class Reply:
-    """The model's message or, in `stop`, the reason why there is no usable one."""
+    """What a model or a step gave or, in `stop`, why it gave nothing that can be used.
+
+    After a stop, `text` is a nested graph's work so far, or else empty.
+    """
 
     message: AIMessage = field(default_factory=lambda: AIMessage(""))
     stop: Stop | None = None
     value: Any = None  # the parsed object, for a typed reply
+    work: Sequence[AnyMessage] = ()  # a nested graph's tool calls and results
+    results: Mapping[str, Any] = field(default_factory=dict)  # a nested graph's own fields
 
     @property
     def text(self) -> str:
@@ -43,53 +49,50 @@ class Reply:
 class Request:
     messages: Sequence[AnyMessage]
     prompt: str
-    window: int
-    with_tools: bool = False
+    tools: Names = ()
     wrapping_up: bool = False
     schema: dict[str, Any] | None = None
+    stream: bool = False  # whether its text shows under `stream_mode="messages"`
+    window: int = 0  # in estimated tokens
 
 
 async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], size: int) -> Reply:
     """Send `view`, of about `size` tokens. Raises `OutOfTime`, or what the model's client does."""
-    step, started = current_step(), time.monotonic()
+    node, started = current_node(), time.monotonic()
     reading = int(size * endpoint.tokens_per_estimate)
     reply_limit = affordable(endpoint, request.wrapping_up, after_reading=reading)
     writing = int(max(SMALLEST_REPLY, min(EXPECTED_REPLY, reply_limit)))
     cost = endpoint.price(reading, writing, {}) if endpoint.price else 0
-    held = {"model_calls": 1, "tokens": reading + writing, "cost": cost}
-    if stop := step.meter.reserve(wrapping_up=request.wrapping_up, **held):
+    held = {"tokens": reading + writing, "cost": cost}
+    if stop := node.meter.reserve(wrapping_up=request.wrapping_up, model_calls=1, **held):
         return Reply(stop=stop)
-    witness = _Witness(endpoint.price)
-    token = _witness.set(witness if endpoint.may_switch else None)
+    witness, tap = _Witness(endpoint.price), _StreamTap(request.stream)
     try:
-        message, streamed_calls = await _send(endpoint, request, view, reply_limit)
+        with setting(watcher, witness if endpoint.may_switch else None):
+            message = await _send(endpoint, request, view, reply_limit, tap)
     except BaseException:
-        step.meter.charge(**{name: -amount for name, amount in held.items()})
+        node.meter.charge(model_calls=-1, **{name: -amount for name, amount in held.items()})
+        tap.take_back()
         raise
-    finally:
-        _witness.reset(token)
-
-    spent = _spending(message, size, witness.price)
+    spent = spending(message, size, message_tokens(message), witness.price)
+    node.meter.pay(spent, held)
     endpoint.calibrate(estimated=size, reported=spent["input_tokens"])
-    step.meter.charge(
-        input_tokens=spent["input_tokens"],
-        output_tokens=spent["output_tokens"],
-        tokens=spent["input_tokens"] + spent["output_tokens"] - held["tokens"],
-        cost=(spent["cost"] or 0) - held["cost"],
-        unpriced=spent["cost"] is None,
-    )
-    schemas = endpoint.schemas if request.with_tools else {}
-    reply = Reply(repair(message, streamed_calls, schemas, request.messages))
-    if flaw_of(reply.message) == "filtered":  # what the provider withdrew is not passed on
-        reply = Reply(reply.message.model_copy(update={"content": "", "tool_calls": []}))
+
+    streamed_calls = merge_lists([], tap.pieces) or []
+    reply = repair(message, streamed_calls, endpoint.schemas(request.tools), request.messages)
+    if (flaw := flaw_of(reply)) == "filtered":  # what the provider withdrew is not passed on
+        reply = reply.model_copy(update={"content": "", "tool_calls": []})
+    if request.stream and (flaw or reply.id != message.id or reply.text != message.text):
+        tap.take_back(message)
+        reply.id = str(uuid.uuid4())  # LangGraph shows a message again only under a new id
     seconds = round(time.monotonic() - started, 3)
-    step.tell("reply", text=reply.text, calls=reply.message.tool_calls, seconds=seconds, **spent)
-    return reply
+    node.tell("reply", text=reply.text.strip(), calls=reply.tool_calls, seconds=seconds, **spent)
+    return Reply(reply)
 
 
 def affordable(endpoint: Endpoint, wrapping_up: bool, after_reading: int | None = None) -> float:
     """How many tokens the budget leaves to read or, `after_reading` so many, to write."""
-    meter, price = current_step().meter, endpoint.price
+    meter, price = current_node().meter, endpoint.price
     tokens = meter.left("tokens", wrapping_up) - (after_reading or 0)
     dollars = meter.left("cost", wrapping_up)
     if not price or math.isinf(dollars):
@@ -111,18 +114,16 @@ class _Witness(BaseCallbackHandler):
         self.price = price_in(metadata or {})
 
 
-_witness: ContextVar[_Witness | None] = ContextVar("witness", default=None)
-register_configure_hook(_witness, inheritable=False)
-
-
 class _StreamTap(BaseCallbackHandler):
     """Keeps the raw text of streamed calls, and ends a stream that nobody waits for any more."""
 
     run_inline = True
 
-    def __init__(self) -> None:
+    def __init__(self, is_shown: bool) -> None:
         self.pieces: list[Any] = []
         self.raise_error = self.abandoned = False
+        self._is_shown = is_shown
+        self._shown_ids: set[str | None] = set()
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
         if self.abandoned:
@@ -130,33 +131,39 @@ class _StreamTap(BaseCallbackHandler):
             raise OutOfTime
         if isinstance(message := getattr(chunk, "message", None), AIMessageChunk):
             self.pieces += message.tool_call_chunks
+            if message.text and self._is_shown:
+                self._shown_ids.add(message.id)
+
+    def on_llm_error(self, *_: Any, **__: Any) -> None:
+        """A wrapper may try again by itself, or turn to a fallback."""
+        self.pieces = []
+        self.take_back()
+
+    def take_back(self, whole: AIMessage | None = None) -> None:
+        shown, self._shown_ids = self._shown_ids, set()
+        for message_id in shown or ([whole.id] if whole and whole.text else []):
+            discard(message_id)
 
 
 async def _send(
-    endpoint: Endpoint, request: Request, view: list[AnyMessage], reply_limit: float
-) -> tuple[AIMessage, Sequence[RawCall]]:
-    step, tap = current_step(), _StreamTap()
-    model, config = endpoint.runnable(request.with_tools, reply_limit, request.schema), step.config
-    if endpoint.streams or getattr(config.get("callbacks"), "handlers", None):
-        config = merge_configs(config, {"callbacks": [tap]})
+    endpoint: Endpoint,
+    request: Request,
+    view: list[AnyMessage],
+    reply_limit: float,
+    tap: _StreamTap,
+) -> AIMessage:
+    node = current_node()
+    model, config = endpoint.runnable(request.tools, reply_limit, request.schema), node.config
+    if endpoint.streams or handlers_of(config):
+        tags = [] if request.stream else [TAG_NOSTREAM]
+        config = merge_configs(config, {"callbacks": [tap], "tags": tags})
     try:
         message = await within(
-            step.meter.left("seconds", request.wrapping_up),
-            on_thread(model.invoke, view, config) if step.is_sync else model.ainvoke(view, config),
+            node.meter.left("seconds", request.wrapping_up),
+            on_thread(model.invoke, view, config) if node.is_sync else model.ainvoke(view, config),
         )
     finally:
         tap.abandoned = True
     if not isinstance(message, AIMessage):
         raise TypeError(f"the model returned {type(message).__name__}, not an AIMessage")
-    return message, merge_lists([], tap.pieces) or []
-
-
-def _spending(reply: AIMessage, estimated_input: int, price: Price | None) -> dict[str, Any]:
-    """What a reply cost, with estimates where the server reported nothing."""
-    reported = reply.usage_metadata or UsageMetadata(
-        input_tokens=0, output_tokens=0, total_tokens=0
-    )
-    read = max(reported["input_tokens"], 0) or estimated_input
-    written = max(reported["output_tokens"], 0) or message_tokens(reply)
-    cost = price(read, written, reported.get("input_token_details") or {}) if price else None
-    return {"input_tokens": read, "output_tokens": written, "cost": cost}
+    return message

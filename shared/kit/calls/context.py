@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from langchain_core.messages import AnyMessage
 
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, is_task, task_position, with_note
 from ..turn.text import clip
-from .sizes import BYTES_PER_TOKEN, message_tokens, tokens_in
+from .sizes import BYTES_PER_TOKEN, message_tokens, text_tokens, tokens_in
 
 Strategy = Literal["trim", "summarize", "facts"]
 SMALLEST_WINDOW = 256
@@ -41,6 +41,14 @@ class Context:
             raise SetupError(f"`fields` is a list of names, such as [{self.fields!r}].")
         if self.strategy == "facts" and not self.fields:
             raise SetupError("Name the fields to keep, as in facts:balance,due_date.")
+
+    def facts_in(self, messages: Sequence[AnyMessage]) -> list[Any]:
+        """The `fields` of each observation among these messages."""
+        if not self.fields:
+            return []
+        from ..ready.facts import facts_in
+
+        return facts_in(messages, self.fields)
 
 
 class Cut(NamedTuple):
@@ -95,3 +103,15 @@ def _clipped(message: AnyMessage, limit: int) -> AnyMessage:
 
 def _short(arguments: dict[str, object], limit: int) -> dict[str, object]:
     return {k: clip(str(v), limit) if len(str(v)) > limit else v for k, v in arguments.items()}
+
+
+def recite(facts: Sequence[Any], room: int) -> str:
+    """List kept facts for the model. If they don't all fit, the middle ones give way."""
+    lines = list(dict.fromkeys(f"{f['source']}: {f['field']} = {f['value']}" for f in facts))
+    keep = len(lines)
+    shown = lines
+    while keep and text_tokens("\n".join(shown)) > room:
+        keep = keep * 9 // 10
+        gap = f"[{len(lines) - keep} more left out]"
+        shown = [*lines[: keep - keep // 2], gap, *lines[len(lines) - keep // 2 :]]
+    return "\n".join(["Exact facts from them:", *shown]) if lines else ""

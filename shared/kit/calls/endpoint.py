@@ -5,65 +5,65 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
-from ..models.text_tools import TextToolModel, unwrapped
 from ..turn.history import to_json
-from .prices import price_of
+from ..turn.prices import price_of
 from .replies import Schemas
 from .sizes import text_tokens
+from .wrappers import chat_models_in, is_text_driven, layers_of, rebuilt, with_tools
 
 ASSUMED_WINDOW = 128_000
 REPLY_LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 USUAL_REPLY_LIMIT = 16_000
+MOST_BINDINGS = 64
+
+Names = tuple[str, ...]  # of the tools that one request offers
 
 
 class Endpoint:
-    def __init__(self, model: BaseChatModel, tools: Sequence[BaseTool], window: int | None) -> None:
-        self.model, self.tools = _told_its_window(model, window), tools
-        specs = [convert_to_openai_tool(tool)["function"] for tool in tools]
-        self.schemas: Schemas = {spec["name"]: spec.get("parameters", {}) for spec in specs}
-        self._spec_tokens = text_tokens(to_json(specs)) if tools else 0
-        core = unwrapped(self.model)
-        self.price, self.may_switch = price_of(core), self.model is not core
-        self.is_priced = all(price_of(one) for one in _models_in(self.model))
-        self.streams = bool(getattr(core, "streaming", False))
-        self.secrets = [v.get_secret_value() for v in vars(core).values() if type(v) is SecretStr]
-        self.secrets += map(str, (getattr(core, "default_headers", None) or {}).values())
-        own = getattr(core, "num_ctx", None) or (core.profile or {}).get("max_input_tokens")
+    def __init__(self, model: Any, tools: Sequence[BaseTool], window: int | None) -> None:
+        # Ollama cuts a prompt to its small default window, with no error, unless it is told one.
+        self.model = rebuilt(model, lambda one: _told_window(one, window), through_text=True)
+        self.tools = {tool.name: tool for tool in tools}
+        self._specs = {tool.name: convert_to_openai_tool(tool)["function"] for tool in tools}
+        core, *_ = models = chat_models_in(self.model)
+        self.price, self.is_priced = price_of(core), all(map(price_of, models))
+        self.may_switch = len(models) > 1
+        self.profile: dict[str, Any] = dict(core.profile or {})
+        self.streams = any(getattr(one, "streaming", False) for one in models)
+        self.secrets = [secret for one in models for secret in _secrets_of(one)]
+        own = getattr(core, "num_ctx", None) or self.profile.get("max_input_tokens")
         self.stated_window: int | None = min(filter(None, (window, own)), default=None)
         self.window = self.stated_window or ASSUMED_WINDOW
         self.tokens_per_estimate = self.density = 1.0
         self._longest_cap, self._last_cap = USUAL_REPLY_LIMIT, 0
+        self._takes_schemas = True
+        self._bindings: dict[Names, tuple[Runnable[Any, Any], Schemas, int]] = {}
         try:
-            self._bind()
+            self._binding(tuple(self.tools))
         except NotImplementedError:
             self._use_text_calls()
 
-    def runnable(
-        self, with_tools: bool, reply_limit: float, schema: dict[str, Any] | None
-    ) -> Runnable[Any, Any]:
-        is_capped = reply_limit < min(self._longest_cap, self.window // 2)
-        model = _limited(self.model, reply_limit) if is_capped else self.model
-        self._last_cap = 0 if model is self.model else int(reply_limit)
-        if with_tools and self.tools:
-            return self._bound if model is self.model else model.bind_tools(self.tools)
-        if schema and isinstance(model, TextToolModel):
-            return model.bind(json_schema=schema)
-        return model
+    def schemas(self, tools: Names) -> Schemas:
+        return self._binding(tools)[1]
 
-    def _use_text_calls(self) -> bool:
-        """Switch to text tool calling, unless native calls were asked for by name."""
-        insists = (unwrapped(self.model).metadata or {}).get("tool_calling") == "native"
-        if insists or not self.tools or isinstance(self.model, TextToolModel):
-            return False
-        self.model = TextToolModel(model=self.model)
-        self._bind()
-        return True
+    def tool_tokens(self, tools: Names) -> int:
+        return self._binding(tools)[2]
+
+    def runnable(
+        self, tools: Names, reply_limit: float, schema: dict[str, Any] | None
+    ) -> Runnable[Any, Any]:
+        model, self._last_cap = self._binding(tools)[0], 0
+        if reply_limit < min(self._longest_cap, self.window // 2):
+            self._last_cap = max(int(reply_limit), 1)
+            model = rebuilt(model, lambda one: _limited(one, self._last_cap), through_text=True)
+        if schema and not tools:
+            return rebuilt(model, lambda one: self._held_to(schema, one))  # type: ignore[no-any-return]
+        return model
 
     def calibrate(self, estimated: int, reported: int) -> None:
         """Figures and code take more tokens than prose does."""
@@ -71,53 +71,71 @@ class Endpoint:
         if estimated > 500:  # in steps, or the cut would move with every call
             self.density = math.ceil(self.tokens_per_estimate * 4 - 0.25) / 4
 
-    def adapt(self, kind: str, error: Exception) -> bool:
+    def adapt(self, kind: str, error: Exception, had_schema: bool) -> bool:
         """Do without what the server has refused, where that is possible. True if it was."""
         if kind == "no_tools":
             return self._use_text_calls()
         if self._last_cap and re.search(r"max_\w*tokens|completion tokens", str(error)):
             self._longest_cap, self._last_cap = self._last_cap // 2, 0  # more than it can write
             return True
-        return kind == "model_error" and any(
-            layer.leave_out_refused(error)
-            for layer in (self.model, unwrapped(self.model))
-            if hasattr(layer, "leave_out_refused")
-        )
+        if kind != "model_error":
+            return False
+        adapting = (one for one in layers_of(self.model) if hasattr(type(one), "leave_out_refused"))
+        if any(one.leave_out_refused(error) for one in adapting):
+            return True
+        was_held = had_schema and self._takes_schemas and self.profile.get("structured_output")
+        self._takes_schemas &= not was_held  # the prompt has the schema too
+        return bool(was_held)
 
-    def _bind(self) -> None:
-        self._bound = self.model.bind_tools(self.tools) if self.tools else self.model
-        self.tool_tokens = self._spec_tokens
-        if self.tools and isinstance(self.model, TextToolModel):
-            self.tool_tokens = self.model.preamble_tokens(self.tools)
+    def _held_to(self, schema: dict[str, Any], model: Any) -> Any:
+        """Use the provider's own structured output. LangChain's clients all take this spelling."""
+        if is_text_driven(model):
+            return model.bind(json_schema=schema)
+        has_it = self._takes_schemas and (model.profile or {}).get("structured_output")
+        if not has_it or schema.get("type") != "object":
+            return model
+        named = {"name": "reply", "schema": schema}
+        return model.bind(response_format={"type": "json_schema", "json_schema": named})
+
+    def _binding(self, names: Names) -> tuple[Runnable[Any, Any], Schemas, int]:
+        """The model with these tools, their parameters, and how many tokens they take."""
+        if binding := self._bindings.get(names):
+            return binding
+        if not names:
+            return self.model, {}, 0
+        tools, specs = [self.tools[name] for name in names], [self._specs[name] for name in names]
+        in_text = [one for one in layers_of(self.model) if is_text_driven(one)]
+        tokens = in_text[0].preamble_tokens(tools) if in_text else text_tokens(to_json(specs))
+        schemas = {spec["name"]: spec.get("parameters", {}) for spec in specs}
+        if len(self._bindings) >= MOST_BINDINGS:
+            self._bindings = {}
+        binding = self._bindings[names] = with_tools(self.model, tools), schemas, tokens
+        return binding
+
+    def _use_text_calls(self) -> bool:
+        """Switch to text tool calling, unless native calls were asked for by name."""
+        insists = (chat_models_in(self.model)[0].metadata or {}).get("tool_calling") == "native"
+        if insists or not self.tools or any(map(is_text_driven, layers_of(self.model))):
+            return False
+        from ..models.text_tools import TextToolModel
+
+        self.model, self._bindings = TextToolModel(model=self.model), {}
+        return True
 
 
-def _models_in(model: Any) -> list[BaseChatModel]:
-    """The chat model inside any wrappers, and each of its fallbacks."""
-    if isinstance(model, RunnableWithFallbacks):
-        return [one for runnable in model.runnables for one in _models_in(runnable)]
-    if isinstance(model, TextToolModel | RunnableBinding):
-        return _models_in(model.model if isinstance(model, TextToolModel) else model.bound)
-    return [model]
+def _secrets_of(model: Any) -> list[str]:
+    keys = [value.get_secret_value() for value in vars(model).values() if type(value) is SecretStr]
+    return [*keys, *map(str, (getattr(model, "default_headers", None) or {}).values())]
 
 
-def _told_its_window(model: BaseChatModel, window: int | None) -> BaseChatModel:
-    """Ollama cuts a prompt to its small default window, with no error, unless it is told one."""
-    core = unwrapped(model)
-    if getattr(core, "num_ctx", 0) is not None:
-        return model
-    return _changed(model, "num_ctx", window or 8_192)
+def _told_window(model: Any, window: int | None) -> Any:
+    is_untold = getattr(model, "num_ctx", 0) is None
+    return model.model_copy(update={"num_ctx": window or 8_192}) if is_untold else model
 
 
-def _limited(model: BaseChatModel, tokens: float) -> BaseChatModel:
+def _limited(model: Any, tokens: int) -> Any:
     """Keep the reply itself within what is left of the budget."""
-    core = unwrapped(model)
-    name = next((name for name in REPLY_LIMIT_FIELDS if name in type(core).model_fields), None)
-    if name is None or tokens >= (getattr(core, name) or math.inf):
+    name = next((name for name in REPLY_LIMIT_FIELDS if name in type(model).model_fields), None)
+    if name is None or tokens >= (getattr(model, name) or math.inf):
         return model
-    return _changed(model, name, max(int(tokens), 1))
-
-
-def _changed(model: BaseChatModel, name: str, value: int) -> BaseChatModel:
-    if isinstance(model, TextToolModel):
-        return model.model_copy(update={"model": _changed(model.model, name, value)})
-    return model.model_copy(update={name: value}) if model is unwrapped(model) else model
+    return model.model_copy(update={name: tokens})

@@ -28,6 +28,7 @@ FINISH_FIELDS = (
 CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call")
 FORMAT_BREAK = "format_break"  # the name of a call whose arguments say what was wrong with a reply
 CORRECTED_TEXT = "corrected_text"  # a stream can't take back what it has sent
+NOT_OFFERED = "There is no tool named {name} in this round. The tools are: {tools}."
 CUT_OFF_CALL = "Your reply was cut off, so this call was not run. Send it again, shorter."
 
 
@@ -100,6 +101,8 @@ def _read_calls(
         if cut_off or arguments is None:
             unusable[call_id] = CUT_OFF_CALL if cut_off else _unreadable(raw)
             arguments = {}
+        if name not in schemas and call_id not in unusable:
+            unusable[call_id] = NOT_OFFERED.format(name=name, tools=", ".join(schemas))
         arguments = fit_to_schema(arguments, schemas.get(name, {}))
         calls.append(ToolCall(name=name, args=arguments, id=call_id, type="tool_call"))
     return calls, unusable

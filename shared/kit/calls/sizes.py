@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AnyMessage
 
 from ..turn.history import calls_of
+from ..turn.request import medium_of
 
 BYTES_PER_TOKEN = 3.5
 TOKENS_PER_MESSAGE = 10
 TOKENS_PER_CALL = 20
 TOKENS_PER_ATTACHMENT = 1_000
-ATTACHMENTS = ("image", "image_url", "audio", "input_audio", "video", "file", "document")
 
 
 def text_tokens(text: str) -> int:
@@ -47,5 +47,4 @@ class Tally(NamedTuple):
 
 
 def _block_tokens(block: object) -> int:
-    is_attachment = isinstance(block, dict) and block.get("type") in ATTACHMENTS
-    return TOKENS_PER_ATTACHMENT if is_attachment else text_tokens(str(block))
+    return TOKENS_PER_ATTACHMENT if medium_of(block) else text_tokens(str(block))

@@ -1,4 +1,4 @@
-"""Get a validated object from a model, with nothing but text: any server can do that."""
+"""Get a validated object from a model: by the provider's structured output, or by the prompt."""
 
 import re
 from collections.abc import Iterator
@@ -58,11 +58,13 @@ class Format:
         )
 
 
-async def ask_for(caller: Caller, form: Format, text: str, prompt: str = "") -> Reply:
+async def ask_for(
+    caller: Caller, form: Format, text: str, prompt: str = "", *, alone: bool = False
+) -> Reply:
     """A reply whose `value` fits `form`. One that doesn't goes back with its faults."""
     request = asked = f"{text}\n\nReply with {form.instruction}"
     for _ in range(ATTEMPTS):
-        reply = await caller.write(request, prompt, schema=form.json_schema)
+        reply = await caller.write(request, prompt, schema=form.json_schema, alone=alone)
         if reply.stop:
             return reply
         try:
@@ -70,7 +72,7 @@ async def ask_for(caller: Caller, form: Format, text: str, prompt: str = "") -> 
         except ValueError as error:
             faults = str(error)
             request = f"{asked}\n\nYou replied: {clip(reply.text, 2_000)}\nThat is wrong: {faults}"
-    return Reply(reply.message, Stop("invalid_format", f"In the last one, {faults}."))
+    return Reply(stop=Stop("invalid_format", f"In the last one, {faults}."))
 
 
 def _candidates(text: str) -> Iterator[str]:

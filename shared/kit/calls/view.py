@@ -1,24 +1,22 @@
 """Put a request together: one system message, then as much of the history as fits."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain_core.messages import AnyMessage, SystemMessage
-from typing_extensions import TypedDict
 
-from ..ready.facts import Fact, facts_in, recite
 from ..turn.budget import Meter
-from ..turn.history import task_of
-from ..turn.nodes import current_step
-from ..turn.state import Growing
+from ..turn.request import task_of
+from ..turn.running import current_node
+from ..turn.state import Summary
 from ..turn.text import clip
-from .attempt import Request
-from .context import Context, cut, noting_the_cut, squeezed
+from .attempt import Reply, Request
+from .context import Context, cut, noting_the_cut, recite, squeezed
 from .sizes import Tally, text_tokens, tokens_in
 from .transcript import transcript
 
-if TYPE_CHECKING:
-    from .caller import Caller
+Ask = Callable[[str], Awaitable[Reply]]
 
 MOST_ROOM_FOR_REPLY = 4_000
 ROOM_BESIDE_FACTS = 4_000
@@ -38,20 +36,8 @@ and say what was already tried."""
 _tallies: WeakKeyDictionary[Meter, Tally] = WeakKeyDictionary()
 
 
-class Summary(TypedDict):
-    text: str
-    covers: int  # how many messages
-
-
-class Memory(TypedDict, total=False):
-    """The state that the `summarize` and `facts` strategies keep."""
-
-    summary: Summary
-    facts: Growing[Fact]
-
-
 async def view_of(
-    request: Request, tool_tokens: int, context: Context, caller: "Caller"
+    request: Request, tool_tokens: int, context: Context, ask: Ask
 ) -> tuple[list[AnyMessage], int]:
     """The messages to send, and about how many tokens the whole request takes."""
     # Many servers take just one system message, and only in first place.
@@ -62,13 +48,13 @@ async def view_of(
     fixed, size = tool_tokens + tokens_in(system), _size_of(history)
     room = max(request.window - min(request.window // 8, MOST_ROOM_FOR_REPLY) - fixed, 1)
     if size > _share(room, context):
-        history = await _fitted(history, room, context, caller)
+        history = await _fitted(history, room, context, ask)
         size = tokens_in(history)
     return [*system, *history], fixed + size
 
 
 def _size_of(history: list[AnyMessage]) -> int:
-    meter = current_step().meter
+    meter = current_node().meter
     tally = _tallies[meter] = _tallies.get(meter, Tally()).updated(history)
     return tally.tokens
 
@@ -80,38 +66,35 @@ def _share(room: int, context: Context) -> int:
 
 
 async def _fitted(
-    history: list[AnyMessage], room: int, context: Context, caller: "Caller"
+    history: list[AnyMessage], room: int, context: Context, ask: Ask
 ) -> list[AnyMessage]:
     dropped, kept = cut(history, _share(room, context))
     if dropped:
         memory = ""
         if context.strategy == "summarize":
-            memory = clip(await _summary(dropped, task_of(history), caller), room * 3 // 4)
+            memory = clip(await _summary(dropped, task_of(history), room, ask), room * 3 // 4)
         elif context.strategy == "facts":
             memory = recite(_facts_of(dropped, context), room - max(tokens_in(kept), room // 3))
         kept = noting_the_cut(kept, memory)
     return squeezed(kept, room)
 
 
-def _facts_of(dropped: list[AnyMessage], context: Context) -> list[Fact]:
-    if not (facts := current_step().state.get("facts")):
-        return facts_in(dropped, context.fields)  # a history that came as input
+def _facts_of(dropped: list[AnyMessage], context: Context) -> list[Any]:
+    if not (facts := current_node().state.get("facts")):
+        return context.facts_in(dropped)  # a history that came as input
     gone = {message.tool_call_id for message in dropped if message.type == "tool"}
     return [fact for fact in facts if fact["call_id"] in gone]
 
 
-async def _summary(dropped: list[AnyMessage], task: str, caller: "Caller") -> str:
+async def _summary(dropped: list[AnyMessage], task: str, room: int, ask: Ask) -> str:
     """Extend the running summary. If the model can't, the old one stands, and the run goes on."""
-    step = current_step()
-    known: Any = (
-        step.update.get("summary") or step.state.get("summary") or {"text": "", "covers": 0}
-    )
+    node = current_node()
+    known: Any = node.update.get("summary") or node.read("summary") or {"text": "", "covers": 0}
     if len(dropped) > known["covers"]:
-        room = caller.room() - text_tokens(task + known["text"])
+        room = room * 2 // 3 - text_tokens(task + known["text"])
         later = transcript(dropped[known["covers"] :], room)
-        reply = await caller.write(
-            SUMMARIZE.format(task=task, notes=known["text"] or "none", transcript=later)
-        )
+        notes = known["text"] or "none"
+        reply = await ask(SUMMARIZE.format(task=task, notes=notes, transcript=later))
         text = known["text"] if reply.stop else clip(reply.text, LONGEST_SUMMARY)
-        known = step.update["summary"] = Summary(text=text, covers=len(dropped))
+        known = node.update["summary"] = Summary(text=text, covers=len(dropped))
     return f"A summary of them: {known['text']}" if known["text"] else ""

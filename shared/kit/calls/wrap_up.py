@@ -1,20 +1,26 @@
 """Write the best answer that the work so far gives, when a turn ends early."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
-from ..models.react_parsing import parse
-from ..ready.facts import recite
-from ..turn.endings import REASONS, ended_early, for_users
-from ..turn.history import calls_of, describe, task_of, task_position, work_in
+from ..turn.endings import Stop, gave_up
+from ..turn.history import calls_of, describe, error_result, open_calls, task_position, work_in
+from ..turn.request import task_of
 from ..turn.state import Update
 from ..turn.text import clip
 from .caller import Caller
+from .context import recite
+from .markup import CALL_START
 from .sizes import text_tokens
 from .transcript import transcript
 
+NOT_STARTED = "Not started: the turn ended first."
+# A model that calls tools in text may go on in that format.
+ACTION = re.compile(r"^\W*action(?: ?\d+)?\W*:", re.IGNORECASE | re.MULTILINE)
+FINAL_ANSWER = re.compile(r"^\W*final answer\W*:\**", re.IGNORECASE | re.MULTILINE)
 SHOWN_STEPS = 10
 WRAP_UP = """\
 The work so far:
@@ -27,27 +33,26 @@ missing, say what.
 
 async def best_answer(caller: Caller, state: Mapping[str, Any], prompt: str = "") -> Update:
     """One last call without tools or, if the model can't make it, a plain account of the work."""
-    messages, reason = state["messages"], state["reason"]
-    if REASONS[reason].ask_again:
-        task = task_of(messages)
-        room = caller.room(wrapping_up=True) - text_tokens(prompt + task + WRAP_UP)
-        summary = (state.get("summary") or {}).get("text", "")
-        memory = "\n".join(filter(None, [summary, recite(state.get("facts") or [], room // 2)]))
-        work = f"{memory}\n{transcript(messages, room - text_tokens(memory))}".strip()
-        if room > 0:
-            reply = await caller.write(
-                WRAP_UP.format(work=work, task=task), prompt, wrapping_up=True
-            )
-            if not reply.stop and (answer := _answer_in(reply.text)):
-                return ended_early(reason, answer)
-    turn = messages[task_position(messages) :]
-    return ended_early(reason, _account(turn, for_users(reason, state["detail"])))
+    messages, stop = state["messages"], Stop.of(state) or Stop("no_progress")
+    closed = [error_result(call, NOT_STARTED) for call in open_calls(messages)]
+    turn = [*messages[task_position(messages) :], *closed]
+    written = await _from_the_model(caller, state, turn, prompt) if stop.kind.ask_again else ""
+    ending = gave_up(stop, written or _account(turn, stop.for_users))
+    return {**ending, "messages": [*closed, *ending["messages"]]}
 
 
-def _answer_in(text: str) -> str | None:
-    """A model may go on in its old format, or write yet another call, which is no answer."""
-    parsed = parse(text, {})
-    return None if parsed.calls else parsed.answer or text
+async def _from_the_model(
+    caller: Caller, state: Mapping[str, Any], turn: Sequence[AnyMessage], prompt: str
+) -> str:
+    task = task_of(turn)
+    if (room := caller.room(wrapping_up=True) - text_tokens(prompt + task + WRAP_UP)) <= 0:
+        return ""
+    summary = (state.get("summary") or {}).get("text", "")
+    memory = "\n".join(filter(None, [summary, recite(state.get("facts") or [], room // 2)]))
+    work = f"{memory}\n{transcript(turn, room - text_tokens(memory))}".strip()
+    reply = await caller.write(WRAP_UP.format(work=work, task=task), prompt, wrapping_up=True)
+    is_another_call = ACTION.search(reply.text) or CALL_START.search(reply.text)
+    return "" if is_another_call else FINAL_ANSWER.split(reply.text)[-1].strip()
 
 
 def _account(turn: Sequence[AnyMessage], detail: str) -> str:

@@ -11,8 +11,9 @@ from urllib.parse import urlsplit
 from langchain_core.language_models import BaseChatModel
 from pydantic import ValidationError
 
-from ..calls.prices import listed_window
 from ..turn.errors import SetupError
+from ..turn.prices import listed_window
+from ..turn.private import known_providers
 from ..turn.schemas import validation_faults
 from ..turn.text import one_line
 from .choosing import (
@@ -168,9 +169,7 @@ def _openai(name: str, base_url: str | None, options: dict[str, Any]) -> BaseCha
 
 
 def _check_installed(provider: str) -> None:
-    from langchain.chat_models.base import _BUILTIN_PROVIDERS as providers
-
-    if provider not in providers:
+    if provider not in (providers := known_providers()):
         nearest = difflib.get_close_matches(provider, [*providers, *ALIASES, "local"], n=1)
         hint = (
             f"Did you mean {nearest[0]}?" if nearest else "Try openai, anthropic, google or ollama."

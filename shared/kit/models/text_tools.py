@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel, LangSmithParams, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
@@ -13,7 +13,6 @@ from langchain_core.runnables import (
     Runnable,
     RunnableBinding,
     RunnableConfig,
-    RunnableWithFallbacks,
 )
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
@@ -21,7 +20,9 @@ from ..calls.arguments import read_arguments, read_value
 from ..calls.markup import WrittenCall, without_reasoning
 from ..calls.replies import CORRECTED_TEXT, FORMAT_BREAK, flaw_of
 from ..calls.sizes import text_tokens
+from ..calls.wrappers import chat_models_in
 from ..turn.history import to_json
+from ..turn.private import names_of_model
 from .examples import Spec
 from .grammar import json_grammar, step_grammar
 from .react_parsing import LABEL, Parsed, answer_so_far, parse
@@ -43,6 +44,9 @@ class TextToolModel(BaseChatModel):
     grammar: bool = False
     sends_stop: bool = True
 
+    def model_post_init(self, context: Any) -> None:
+        self.metadata = {**(self.metadata or {}), "wraps_a_model": True}
+
     @property
     def _llm_type(self) -> str:
         return "text-tools"
@@ -56,8 +60,9 @@ class TextToolModel(BaseChatModel):
 
     def _get_ls_params(self, stop: list[str] | None = None, **kwargs: Any) -> LangSmithParams:
         """Traces name the model that answers, not this wrapper."""
-        describe = getattr(unwrapped(self.model), "_get_ls_params", super()._get_ls_params)
-        return describe(stop=stop, **kwargs)
+        return cast(
+            LangSmithParams, names_of_model(chat_models_in(self.model)[0], stop=stop, **kwargs)
+        )
 
     def bind_tools(
         self, tools: Sequence[Any], *, tool_choice: Any = None, **kwargs: Any
@@ -103,15 +108,6 @@ class TextToolModel(BaseChatModel):
         async for chunk in self._inner.astream(exchange.chat, UNSEEN, **exchange.options):
             yield exchange.pass_on(chunk)
         yield exchange.last_chunk()
-
-
-def unwrapped(model: Any) -> BaseChatModel:
-    """The chat model inside any wrappers."""
-    if isinstance(model, TextToolModel):
-        return unwrapped(model.model)
-    if isinstance(model, RunnableBinding):
-        return unwrapped(model.bound)
-    return unwrapped(model.runnable) if isinstance(model, RunnableWithFallbacks) else model
 
 
 class _Exchange:

@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, InvalidToolCall, ToolCall
 from langchain_core.messages.tool import invalid_tool_call, tool_call, tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk
-from langchain_openai.chat_models.base import _create_usage_metadata
 
 from ..calls.arguments import read_arguments
+from ..turn.private import usage_from_openai
 
 # What DeepSeek, Kimi, OpenRouter and Gemini need back beside a call, or they refuse the thread.
 SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
@@ -72,7 +72,7 @@ class Assembly:
             content="",
             tool_call_chunks=calls,
             additional_kwargs=self.extras(),
-            usage_metadata=_create_usage_metadata(self.usage) if self.usage else None,
+            usage_metadata=usage_from_openai(self.usage) if self.usage else None,
         )
         return ChatGenerationChunk(message=message)
 

@@ -8,10 +8,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from typing_extensions import TypedDict
 
-from ..calls.context import Context
-from ..calls.sizes import text_tokens
 from ..turn.history import describe, to_json, work_in
-from ..turn.state import Update
 from ..turn.text import clip
 
 # A quoted text, a number with its separators, or else the words up to the next field.
@@ -34,24 +31,6 @@ def facts_in(messages: Sequence[AnyMessage], fields: Sequence[str]) -> list[Fact
         for name in fields
         for value in _values(str(result.text), name)
     ]
-
-
-def new_facts(round_: Sequence[AnyMessage], context: Context) -> Update:
-    """The update that keeps the facts of one round: a reply and its results."""
-    found = facts_in(round_, context.fields) if context.fields else []
-    return {"facts": found} if found else {}
-
-
-def recite(facts: Sequence[Fact], room: int) -> str:
-    """List the facts for the model. If they don't all fit, the middle ones give way."""
-    lines = list(dict.fromkeys(f"{f['source']}: {f['field']} = {f['value']}" for f in facts))
-    keep = len(lines)
-    shown = lines
-    while keep and text_tokens("\n".join(shown)) > room:
-        keep = keep * 9 // 10
-        gap = f"[{len(lines) - keep} more left out]"
-        shown = [*lines[: keep - keep // 2], gap, *lines[len(lines) - keep // 2 :]]
-    return "\n".join(["Exact facts from them:", *shown]) if lines else ""
 
 
 def _values(text: str, name: str) -> list[str]:

@@ -19,6 +19,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..turn.errors import SetupError
+from ..turn.private import code_of
 from ..turn.text import one_line
 
 
@@ -34,7 +35,7 @@ def load_tools(path: str | os.PathLike[str], package: str | None = None) -> list
         raise SetupError(f"The tools file {file} {problem}.")
     module = _import(file, package)
     tools, functions = _tools_in(module), _functions_in(module)
-    if tools and functions and not any(_is_defined_in(module, _code_of(tool)) for tool in tools):
+    if tools and functions and not any(_is_defined_in(module, code_of(tool)) for tool in tools):
         warnings.warn(
             f"{file} holds LangChain tools, so these functions are left out: "
             f"{', '.join(functions)}. Mark one with @tool to offer it too.",
@@ -80,10 +81,6 @@ def _functions_in(module: ModuleType) -> dict[str, Callable[..., Any]]:
 def _is_defined_in(module: ModuleType, value: Any) -> bool:
     # `isroutine` also knows a function behind a wrapper such as `functools.cache`.
     return inspect.isroutine(value) and getattr(value, "__module__", None) == module.__name__
-
-
-def _code_of(tool: BaseTool) -> Any:
-    return getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
 
 
 def _as_tool(name: str, function: Callable[..., Any], file: Path) -> BaseTool:

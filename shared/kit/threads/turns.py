@@ -141,6 +141,7 @@ class Turn:
             result |= _from_messages(self._values.get("messages", []))
         if self._awaits_task:
             self._keep_checked_task()
+        values = {k: v for k, v in values.items() if v or k != "inner_results"}
         result["outputs"] = to_jsonable_python(values, fallback=str)
         status = self._values.get("status") or "answered"
         if self._interrupts:

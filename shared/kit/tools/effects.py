@@ -14,7 +14,7 @@ from typing_extensions import TypedDict
 
 from ..turn.budget import Meter
 from ..turn.history import calls_of, error_result, task_position, with_note
-from ..turn.nodes import Step
+from ..turn.running import RunningNode
 from ..turn.waiting import on_thread
 
 FORMAT = 1
@@ -23,7 +23,11 @@ UNKNOWN = (
     "Check with another tool if you can, or else tell the user."
 )
 ALREADY_MADE = "[This call was already made for this request, so it was not run again.]"
-NOT_KEPT = {"content": "It ran, and its result was not kept.", "artifact": None}
+NOT_KEPT: dict[str, Any] = {
+    "content": "It ran, and its result was not kept.",
+    "artifact": None,
+    "additional_kwargs": {},
+}
 
 State = Literal["started", "finished", "replayed", "not_run"]
 
@@ -44,17 +48,17 @@ class Effects:
         self._task = task_position(messages)
         self._namespace = f"effects-v{FORMAT}:{_last_answer(messages[: self._task])}"
         self._entries: dict[str, Entry] = {}
-        self._by_action: dict[str, dict[str, Entry]] = {}
+        self._alike: dict[str, dict[str, Entry]] = {}
         self._is_loaded = False
         self.running: set[str] = set()  # the keys of the calls that this run is waiting for
 
     @classmethod
-    async def of(cls, step: Step) -> "Effects":
+    async def of(cls, node: RunningNode) -> "Effects":
         """The outermost graph's, so that every agent inside it shares one."""
-        top = step.outermost()
+        top = node.outermost()
         if (meter := top.meter.outermost()) not in _of_turn:
             _of_turn.setdefault(meter, cls(top.read("messages") or []))
-        await _of_turn[meter]._load(step)
+        await _of_turn[meter]._load(node)
         return _of_turn[meter]
 
     def own_result(self, key: str) -> ToolMessage | None:
@@ -63,12 +67,13 @@ class Effects:
         return entry["result"].model_copy(deep=True) if entry and entry["result"] else None
 
     def is_unknown(self, action: str) -> bool:
-        same = self._by_action.get(action, {}).values()
+        same = self._alike.get(_core_of(action), {}).values()
         return any(one["state"] == "started" and one["key"] not in self.running for one in same)
 
-    def earlier_result(self, step: Step, call: ToolCall, action: str) -> ToolMessage | None:
+    def earlier_result(self, node: RunningNode, call: ToolCall, action: str) -> ToolMessage | None:
         """What an earlier attempt got. One that makes the call more often than that may go on."""
-        same, now = self._by_action.get(action, {}).values(), self._attempt(step)
+        alike, now = self._alike.get(_core_of(action), {}).values(), self._attempt(node)
+        same = [one for one in alike if one["action"] == action]
         worked = [one for one in same if one["result"] and one["result"].status == "success"]
         before = [one for one in worked if one["attempt"] < now and one["state"] == "finished"]
         made = sum(one["attempt"] == now for one in worked)
@@ -80,25 +85,30 @@ class Effects:
         )
 
     async def note(
-        self, step: Step, key: str, action: str, state: State, result: ToolMessage | None = None
+        self,
+        node: RunningNode,
+        key: str,
+        action: str,
+        state: State,
+        result: ToolMessage | None = None,
     ) -> None:
         kept = result and result.model_copy(deep=True)
-        entry = Entry(key=key, action=action, attempt=self._attempt(step), state=state, result=kept)
+        entry = Entry(key=key, action=action, attempt=self._attempt(node), state=state, result=kept)
         self._add(entry)
-        if not (saver := step.outermost().checkpointer):
+        if not (saver := node.outermost().checkpointer):
             return
-        if kept and step.is_private:
+        if kept and node.is_private:
             entry = {**entry, "result": kept.model_copy(update=NOT_KEPT)}
         saved = empty_checkpoint()
         saved["channel_values"], saved["channel_versions"] = {"call": entry}, {"call": saved["id"]}
-        what = self._place(step), saved, {"source": "update", "step": -1}, saved["channel_versions"]
-        await (on_thread(saver.put, *what) if _is_sync(step) else saver.aput(*what))
+        what = self._place(node), saved, {"source": "update", "step": -1}, saved["channel_versions"]
+        await (on_thread(saver.put, *what) if _is_sync(node) else saver.aput(*what))
 
-    async def _load(self, step: Step) -> None:
-        if self._is_loaded or not (saver := step.outermost().checkpointer):
+    async def _load(self, node: RunningNode) -> None:
+        if self._is_loaded or not (saver := node.outermost().checkpointer):
             return
-        place = self._place(step)
-        if _is_sync(step):
+        place = self._place(node)
+        if _is_sync(node):
             saved = await on_thread(lambda: list(saver.list(place)))
         else:
             saved = [one async for one in saver.alist(place)]
@@ -110,19 +120,23 @@ class Effects:
     def _add(self, entry: Entry) -> None:
         self._entries[entry["key"]] = entry
         # A new dict, since a parallel branch may be reading the old one.
-        same = self._by_action.get(entry["action"], {})
-        self._by_action[entry["action"]] = same | {entry["key"]: entry}
+        core = _core_of(entry["action"])
+        self._alike[core] = self._alike.get(core, {}) | {entry["key"]: entry}
 
-    def _attempt(self, step: Step) -> list[int]:
-        return [self._task, *step.attempts]
+    def _attempt(self, node: RunningNode) -> list[int]:
+        return [self._task, *node.attempts]
 
-    def _place(self, step: Step) -> Any:
-        thread = step.outermost().thread
+    def _place(self, node: RunningNode) -> Any:
+        thread = node.outermost().thread
         return {"configurable": {"thread_id": thread, "checkpoint_ns": self._namespace}}
 
 
-def _is_sync(step: Step) -> bool:
-    return step.is_sync or step.outermost().is_sync
+def _core_of(action: str) -> str:
+    return action.partition(" ")[0]
+
+
+def _is_sync(node: RunningNode) -> bool:
+    return node.is_sync or node.outermost().is_sync
 
 
 def unknown_outcome(call: ToolCall, what_happened: str) -> ToolMessage:

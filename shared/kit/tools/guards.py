@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
 from ..turn.endings import Stop
-from ..turn.history import is_task
+from ..turn.history import is_task, with_note
 from ..turn.text import clip
 
 LOOK_BACK = 24  # rounds
@@ -73,10 +73,10 @@ class Watch:
             seen = (old for marks in self.rounds for old in marks if old["call"] == mark["call"])
             if any(old["result"] == mark["result"] for old in seen):
                 mark["repeat"] = True
-                result.content = f"{result.text}\n\n{SAME_AGAIN}"
+                result.content = with_note(result, SAME_AGAIN).content
             mark["ok" if result.status == "success" else "failed"] = tool
             if "failed" in mark and self.failures(tool) + 1 >= WARN_AFTER_FAILURES:
-                result.content = f"{result.text}\n\n{KEEPS_FAILING}"
+                result.content = with_note(result, KEEPS_FAILING).content
         result.response_metadata = {"guard": mark}
 
     def failures(self, tool: str) -> int:

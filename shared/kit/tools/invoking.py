@@ -3,51 +3,70 @@
 import asyncio
 import dataclasses
 import functools
-import json
+import inspect
+import math
 import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextvars import ContextVar
+from itertools import islice
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
+from langgraph.prebuilt import ToolRuntime
 from pydantic import BaseModel, ValidationError
 
-from ..turn.history import error_result, to_json
-from ..turn.nodes import Step
+from ..turn.history import error_result
+from ..turn.metering import CALLS_INSIDE_TOOLS, watcher
+from ..turn.private import has_own_async_form, injector_for, with_wrapped_code
+from ..turn.running import RunningNode, setting
 from ..turn.schemas import json_schema_faults, validation_faults
-from ..turn.text import clip, encodable, one_line, without_keys
-from ..turn.waiting import within
+from ..turn.text import one_line
+from ..turn.waiting import OutOfTime, on_shared_loop, run_to_end, within
+from .blocking import never_blocking_past
 from .declared import may_repeat
 from .effects import unknown_outcome
 from .keys import config_for
+from .results import MOST_ITEMS, as_content, as_result
 
-LONGEST_RESULT = 20_000  # characters
-TOO_LONG = "[The result was too long. Ask for a smaller part if you need the rest.]"
 NO_ANSWER = re.compile("Timeout|ConnectionReset|Disconnected|ReadError|RemoteProtocolError")
 NEVER_SENT = re.compile("ConnectTimeout|PoolTimeout")
+
+_deadline: ContextVar[float] = ContextVar("deadline")
 
 
 class ReadyTool:
     def __init__(self, tool: BaseTool) -> None:
-        self.tool, self._awaitable = tool, _unable_to_exit(tool)
+        self.tool, self._inject = tool, injector_for(tool)
+        self._wrapped = with_wrapped_code(tool, self._around_sync, self._around_async)
         self.parameters = convert_to_openai_tool(tool)["function"].get("parameters", {})
-        declared = getattr(tool.args_schema, "model_fields", {})
-        self._has_injected = bool(declared.keys() - self.parameters.get("properties", {}).keys())
+        fields = getattr(tool.args_schema, "model_fields", {})
+        self._aliases = {
+            name: alias
+            for name, field in fields.items()
+            if isinstance(alias := field.validation_alias, str)
+        }
+        self._known = {*self.parameters.get("properties", {}), *self._aliases.values()}
+        has_hidden = any({name, self._aliases.get(name)}.isdisjoint(self._known) for name in fields)
+        schema = tool.tool_call_schema if has_hidden else tool.args_schema or tool.tool_call_schema
+        self._model = schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None
 
     def fault_in(self, arguments: dict[str, Any]) -> str | None:
         """What is wrong with the arguments, if anything."""
-        schema, known = self.tool.args_schema, self.parameters.get("properties", {})
-        if isinstance(schema, dict):
+        if isinstance(schema := self.tool.args_schema, dict):
             return json_schema_faults(arguments, schema) or None
-        if isinstance(self.tool, Tool) or "kwargs" in known:
+        if isinstance(self.tool, Tool) or "kwargs" in self._known:
             return None
         # Pydantic would drop a misspelt optional argument, and run the tool without it.
-        if (unknown := arguments.keys() - known.keys()) and not self._takes_extras():
+        takes_extras = getattr(schema, "model_config", {}).get("extra") == "allow"
+        if (unknown := arguments.keys() - self._known) and not takes_extras:
             return f"there is no argument {', '.join(sorted(unknown))}"
         try:
-            if model := self._model():
-                model.model_validate(arguments)
+            if self._model:
+                self._model.model_validate(arguments, by_name=True)
         except ValidationError as error:
             return validation_faults(error)
         except Exception as error:  # the user's own validator
@@ -56,41 +75,70 @@ class ReadyTool:
 
     def read(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Valid arguments as the tool will get them: converted, and with their defaults."""
-        model = self._model()
-        return model.model_validate(arguments).model_dump() if model else dict(arguments)
+        if not self._model:
+            return dict(arguments)
+        return self._model.model_validate(arguments, by_name=True).model_dump()
 
-    async def run(self, call: ToolCall, step: Step, seconds: float) -> ToolMessage:
+    async def run(
+        self, call: ToolCall, node: RunningNode, seconds: float, has_own_limit: bool
+    ) -> ToolMessage:
         """Raises `OutOfTime` after `seconds`."""
-        if (config := config_for(step, call)) is not step.config:
-            step = dataclasses.replace(step, config=config)
-        work = self._run_async if self._prefers_async(step) else self._run_sync
-        result: ToolMessage = await within(seconds, step.start(work, call, step))
-        return result
+        if (config := config_for(node, call)) is not node.config:
+            node = dataclasses.replace(node, config=config)
+        with setting(watcher, CALLS_INSIDE_TOOLS):
+            if not self._prefers_async(node):
+                return await within(seconds, node.start(self._run_sync, call, node))  # type: ignore[no-any-return]
+            with setting(_deadline, time.monotonic() + seconds if has_own_limit else math.inf):
+                return await within(seconds, node.start(self._run_async, call, node))  # type: ignore[no-any-return]
 
-    def _model(self) -> type[BaseModel] | None:
-        own = None if self._has_injected else self.tool.args_schema
-        schema = own or self.tool.tool_call_schema
-        return schema if isinstance(schema, type) and issubclass(schema, BaseModel) else None
-
-    def _run_sync(self, call: ToolCall, step: Step) -> ToolMessage:
+    def _run_sync(self, call: ToolCall, node: RunningNode) -> ToolMessage:
         try:
-            return _observation(call, self.tool.invoke(self._input(call, step), step.config))
+            return as_result(call, self._wrapped.invoke(self._input(call, node), node.config))
         except GraphBubbleUp:  # an interrupt is LangGraph's to handle
             raise
         except BaseException as error:
             return self._failure(call, error)
 
-    async def _run_async(self, call: ToolCall, step: Step) -> ToolMessage:
+    async def _run_async(self, call: ToolCall, node: RunningNode) -> ToolMessage:
         try:
-            return _observation(
-                call, await self._awaitable.ainvoke(self._input(call, step), step.config)
-            )
-        except GraphBubbleUp:
+            output = await self._wrapped.ainvoke(self._input(call, node), node.config)
+            return as_result(call, output)
+        except (GraphBubbleUp, OutOfTime):
             raise
         except BaseException as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             return self._failure(call, error)
+
+    def _around_sync(self, code: Callable[..., Any]) -> Callable[..., Any]:
+        async def elsewhere(value: Any) -> Any:
+            return await on_shared_loop(_awaited(value))
+
+        @functools.wraps(code)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            value = code(*args, **kwargs)
+            if isinstance(value, Awaitable | AsyncIterator):  # async code behind a sync decorator
+                value = run_to_end(elsewhere(value))
+            return self._as_content(value)
+
+        return run
+
+    def _around_async(self, code: Callable[..., Any]) -> Callable[..., Any]:
+        async def content(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return self._as_content(await _awaited(code(*args, **kwargs)))
+            except (SystemExit, KeyboardInterrupt) as error:  # in a task, it would end the loop
+                raise RuntimeError(one_line(error)) from None
+
+        @functools.wraps(code)
+        async def run(*args: Any, **kwargs: Any) -> Any:
+            return await never_blocking_past(_deadline.get(), content(*args, **kwargs))
+
+        return run
+
+    def _as_content(self, value: Any) -> Any:
+        has_artifact = self.tool.response_format != "content" and isinstance(value, tuple)
+        return (as_content(value[0]), *value[1:]) if has_artifact else as_content(value)
 
     def _failure(self, call: ToolCall, error: BaseException) -> ToolMessage:
         words = one_line(error)
@@ -103,105 +151,50 @@ class ReadyTool:
         advice = "Change the arguments, use another tool, or answer without it."
         return error_result(call, f"Error: {call['name']} failed with {words}\n{advice}")
 
-    def _input(self, call: ToolCall, step: Step) -> Any:
-        """Bare arguments where that is enough, since then the tool's own value comes back."""
-        tool = self.tool
-        if self._has_injected:
-            return _with_injected(tool, call, step)
-        wants_call = tool.response_format != "content" or tool.handle_tool_error
-        return {**call, "args": dict(call["args"])} if wants_call else dict(call["args"])
+    def _input(self, call: ToolCall, node: RunningNode) -> Any:
+        arguments = {self._aliases.get(name, name): value for name, value in call["args"].items()}
+        given = {**call, "args": arguments, "type": "tool_call"}
+        if not self._inject:
+            return given
+        runtime: Any = ToolRuntime(
+            state=dict(node.state),
+            context=node.runtime.context,
+            config=node.config,
+            stream_writer=node.runtime.stream_writer,
+            tool_call_id=call["id"],
+            store=node.runtime.store,
+        )
+        return self._inject(given, runtime)
 
-    def _prefers_async(self, step: Step) -> bool:
+    def _prefers_async(self, node: RunningNode) -> bool:
         if isinstance(self.tool, StructuredTool | Tool):
-            return self.tool.coroutine is not None and not (step.is_sync and self.tool.func)
-        return type(self.tool)._arun is not BaseTool._arun
-
-    def _takes_extras(self) -> bool:
-        return bool(getattr(self.tool.args_schema, "model_config", {}).get("extra") == "allow")
+            return self.tool.coroutine is not None and not (node.is_sync and self.tool.func)
+        return has_own_async_form(self.tool, BaseTool)
 
 
-def _unable_to_exit(tool: BaseTool) -> BaseTool:
-    """LangChain runs an async tool in a task of its own, where `sys.exit` would end the loop."""
-
-    @functools.wraps(tool._arun)
-    async def guarded(*args: Any, **kwargs: Any) -> Any:
-        try:
-            return await tool._arun(*args, **kwargs)
-        except (SystemExit, KeyboardInterrupt) as error:
-            raise RuntimeError(one_line(error)) from None
-
-    copy = tool.model_copy()
-    vars(copy)["_arun"] = guarded
-    return copy
-
-
-def _with_injected(tool: BaseTool, call: ToolCall, step: Step) -> ToolCall:
-    """Fill in `ToolRuntime`, `InjectedState` and `InjectedStore` arguments, as `ToolNode` does."""
-    from langgraph.prebuilt import ToolNode, ToolRuntime
-
-    runtime: Any = ToolRuntime(
-        state=dict(step.state),
-        context=step.runtime.context,
-        config=step.config,
-        stream_writer=step.runtime.stream_writer,
-        tool_call_id=call["id"],
-        store=step.runtime.store,
-    )
-    return ToolNode([tool])._inject_tool_args({**call, "args": dict(call["args"])}, runtime)
-
-
-def _observation(call: ToolCall, value: Any) -> ToolMessage:
-    status, artifact = "success", None
-    if isinstance(value, ToolMessage):
-        status, artifact, value = value.status, _plain(value.artifact), value.text
-    text = without_keys(_as_text(value))
-    if len(text) > LONGEST_RESULT:
-        text = f"{clip(text, LONGEST_RESULT)}\n{TOO_LONG}"
-    text = encodable(text) if text.strip() else "(no output)"
-    return ToolMessage(
-        text, tool_call_id=call["id"], name=call["name"], status=status, artifact=artifact
-    )
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, str) or value is None:
-        return value or ""
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, list) and value and all(_is_text_block(block) for block in value):
-        return "\n".join(block["text"] for block in value)
-    try:
-        return json.dumps(value, ensure_ascii=False, default=_as_json)
-    except (TypeError, ValueError, RecursionError):
-        return str(value)
-
-
-def _is_text_block(block: Any) -> bool:
-    return isinstance(block, dict) and block.get("type") == "text" and "text" in block
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_dump()
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
-    return list(value) if isinstance(value, set | frozenset) else str(value)
-
-
-def _plain(artifact: Any) -> Any:
-    """An artifact as data that a checkpoint can hold."""
-    try:
-        return json.loads(encodable(to_json(artifact)), parse_int=_small_int)
-    except (TypeError, ValueError, RecursionError):
-        return None
-
-
-def _small_int(digits: str) -> int | str:
-    return int(digits) if len(digits) < 19 else digits
+async def _awaited(value: Any) -> Any:
+    while inspect.isawaitable(value):
+        value = await value
+    if not isinstance(value, AsyncIterator):
+        return value
+    items = []
+    async for item in value:
+        items.append(item)
+        if len(items) == MOST_ITEMS:
+            break
+    return items
 
 
 def _was_cut_off(error: BaseException) -> bool:
     """Whether a request may have arrived, though its answer did not. Each library has its names."""
-    chain = filter(None, [error, error.__cause__])
+    chain = list(islice(_causes(error), 10))
     kinds = " ".join(kind.__name__ for cause in chain for kind in type(cause).__mro__)
-    return bool(NO_ANSWER.search(kinds)) and not NEVER_SENT.search(kinds)
+    status = getattr(getattr(error, "response", None), "status_code", getattr(error, "code", 0))
+    return status in (502, 504) or bool(NO_ANSWER.search(kinds) and not NEVER_SENT.search(kinds))
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    yield error
+    for inner in (error.__cause__, *error.args):  # `requests` and `urllib` pass it as an argument
+        if isinstance(inner, BaseException):
+            yield from _causes(inner)

@@ -1,42 +1,38 @@
 """Give each tool call a name that no other has, and that stays the same across a crash."""
 
 import hashlib
-import itertools
 import json
 from contextvars import ContextVar
-from dataclasses import replace
 
 from langchain_core.messages import AnyMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 
 from ..turn.history import calls_of
-from ..turn.nodes import Step, current_step
+from ..turn.private import numbering_graphs_from
+from ..turn.running import RunningNode, current_node
 
 running_call: ContextVar[tuple[AnyMessage, ToolCall]] = ContextVar("running_call")
 
 
-def key_of(step: Step, reply: AnyMessage, call: ToolCall) -> str:
+def key_of(node: RunningNode, reply: AnyMessage, call: ToolCall) -> str:
     """The model's own id won't do: servers reuse theirs between conversations."""
-    place = [step.thread, step.path, reply.id, call["id"], call["name"], call["args"]]
+    place = [node.thread, node.path, reply.id, call["id"], call["name"], call["args"]]
     return hashlib.sha256(json.dumps(place, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def config_for(step: Step, call: ToolCall) -> RunnableConfig:
+def config_for(node: RunningNode, call: ToolCall) -> RunnableConfig:
     """LangGraph numbers a node's nested graphs as they start, which in a batch is a race.
 
     So each call counts from a number of its own, and a resumed call finds its own graph again.
     """
     ids = [one["id"] for one in calls_of(running_call.get()[0])]
     if len(ids) == 1:
-        return step.config
-    configurable = step.config["configurable"]
-    numbers = itertools.count(ids.index(call["id"]) * 1_000)
-    scratchpad = replace(configurable["__pregel_scratchpad"], subgraph_counter=numbers.__next__)
-    return {**step.config, "configurable": {**configurable, "__pregel_scratchpad": scratchpad}}
+        return node.config
+    return numbering_graphs_from(node.config, ids.index(call["id"]) * 1_000)
 
 
 def idempotency_key() -> str:
     """Inside a tool: the key of this call, to pass to a service that must act only once."""
     if not (running := running_call.get(None)):
         raise RuntimeError("idempotency_key() works only inside a tool that an agent is running.")
-    return key_of(current_step(), *running)
+    return key_of(current_node(), *running)

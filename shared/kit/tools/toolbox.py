@@ -18,13 +18,14 @@ from langgraph.errors import GraphBubbleUp
 from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, error_result, to_json
-from ..turn.nodes import Step, current_step
+from ..turn.running import RunningNode, current_node
 from ..turn.waiting import OutOfTime, on_thread
 from .declared import is_destructive, may_repeat
 from .effects import Effects, unknown_outcome
 from .guards import Refused, Watch, call_print
 from .invoking import ReadyTool
 from .keys import key_of, running_call
+from .results import COMMANDS, NO_OUTPUT
 
 Tools = Sequence[BaseTool | Callable[..., Any]]
 Run = Callable[[ToolCall], Awaitable[ToolMessage | Refused]]
@@ -60,25 +61,14 @@ class Toolbox:
         self, messages: Sequence[AnyMessage], gate: Overseer | None = None
     ) -> list[ToolMessage]:
         """Answer the calls of the last message."""
-        step, reply, watch = current_step(), messages[-1], Watch(messages)
-        slots = asyncio.Semaphore(step.config.get("max_concurrency") or DEFAULT_CONCURRENCY)
+        node, reply, watch = current_node(), messages[-1], Watch(messages)
+        slots = asyncio.Semaphore(node.config.get("max_concurrency") or DEFAULT_CONCURRENCY)
 
         async def answer(call: ToolCall) -> ToolMessage:
             async with slots:
                 started = time.monotonic()
-                outcome = await self._outcome(call, reply, watch, gate or self)
-            refusal = outcome if isinstance(outcome, Refused) else None
-            result = error_result(call, outcome.words) if isinstance(outcome, Refused) else outcome
-            watch.mark(call, result, call["name"] if call["name"] in self._ready else "", refusal)
-            step.tell(
-                "result",
-                id=call["id"],
-                name=call["name"],
-                text=str(result.text),
-                ok=result.status == "success",
-                seconds=round(time.monotonic() - started, 3),
-            )
-            return result
+                outcome = self._refusal(call, reply, watch) or await self._run(call, reply, gate)
+            return self._noted(call, outcome, watch, time.monotonic() - started)
 
         calls = calls_of(reply)
         if len(calls) == 1:
@@ -89,6 +79,22 @@ class Toolbox:
                 raise result
         return [result for result in results if isinstance(result, ToolMessage)]
 
+    def refusal(self, call: ToolCall, messages: Sequence[AnyMessage]) -> ToolMessage | None:
+        """For a call that the graph carries out itself: its result, if it must not be made."""
+        *_, reply = asked = _up_to_the_reply(messages)
+        outcome = self._refusal(call, reply, watch := Watch(asked))
+        if not outcome and (stop := current_node().meter.reserve(tool_calls=1)):
+            outcome = Refused(stop.reason)
+        return self._noted(call, outcome, watch) if outcome else None
+
+    def result(
+        self, call: ToolCall, messages: Sequence[AnyMessage], text: str, ok: bool = True
+    ) -> ToolMessage:
+        """For a call that the graph has carried out itself: its result, as the guards need it."""
+        result = error_result(call, text)
+        result.status = "success" if ok else "error"
+        return self._noted(call, result, Watch(_up_to_the_reply(messages)))
+
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:
         """Run a call that needs no approval, unless it has run or may have."""
         tool = self._ready[call["name"]].tool
@@ -96,20 +102,20 @@ class Toolbox:
             return error_result(call, NEEDS_A_GATE.format(name=tool.name))
         if may_repeat(tool):
             return await run(call)
-        step = current_step()
-        effects, key, action = await Effects.of(step), key_of(step, reply, call), self._action(call)
-        if own := effects.own_result(key) or await _kept_in_the_ledger(step, key, call):
-            step.meter.charge(tool_calls=1)
+        node = current_node()
+        effects, key, action = await Effects.of(node), key_of(node, reply, call), self._action(call)
+        if own := effects.own_result(key) or await _kept_in_the_ledger(node, key, call):
+            node.meter.charge(tool_calls=1)
             return own
         if settled := await self.settled(reply, call):
             return settled
         effects.running.add(key)
         try:
-            await effects.note(step, key, action, "started")
+            await effects.note(node, key, action, "started")
             outcome = await run(call)
             await self.record(reply, call, outcome)
         except GraphBubbleUp:  # the tool paused, and LangGraph starts it again with the answer
-            await effects.note(step, key, action, "not_run")
+            await effects.note(node, key, action, "not_run")
             raise
         finally:
             effects.running.discard(key)
@@ -117,15 +123,15 @@ class Toolbox:
 
     async def was_made(self, call: ToolCall) -> bool:
         """Whether an earlier attempt at this request made this call, so that it won't run again."""
-        step = current_step()
-        return bool((await Effects.of(step)).earlier_result(step, call, self._action(call)))
+        node = current_node()
+        return bool((await Effects.of(node)).earlier_result(node, call, self._action(call)))
 
     async def settled(self, reply: AnyMessage, call: ToolCall) -> ToolMessage | None:
         """The result of a call that must not run, since the same one has run or may have."""
-        step, action = current_step(), self._action(call)
-        effects = await Effects.of(step)
-        if result := effects.earlier_result(step, call, action):
-            await effects.note(step, key_of(step, reply, call), action, "replayed", result)
+        node, action = current_node(), self._action(call)
+        effects = await Effects.of(node)
+        if result := effects.earlier_result(node, call, action):
+            await effects.note(node, key_of(node, reply, call), action, "replayed", result)
             return result
         if effects.is_unknown(action):
             return unknown_outcome(call, "was started before with these arguments, and never ended")
@@ -137,9 +143,9 @@ class Toolbox:
         """Note what came of a call. With no outcome, nobody knows."""
         if may_repeat(self._ready[call["name"]].tool):
             return
-        step = current_step()
+        node = current_node()
         note = partial(
-            (await Effects.of(step)).note, step, key_of(step, reply, call), self._action(call)
+            (await Effects.of(node)).note, node, key_of(node, reply, call), self._action(call)
         )
         if isinstance(outcome, Refused):
             await note("not_run")
@@ -149,12 +155,13 @@ class Toolbox:
             await note("finished", outcome)
 
     def direct_answer(self, messages: Sequence[AnyMessage]) -> AIMessage | None:
-        """The last round's result from a tool with `return_direct`, which ends the loop."""
-        results = takewhile(lambda message: message.type == "tool", reversed(messages))
+        """The last round's results from tools with `return_direct`, which end the loop."""
+        results: list[Any] = [*takewhile(lambda one: one.type == "tool", reversed(messages))]
         direct = [
-            r for r in results if r.name in self._direct and getattr(r, "status", "") == "success"
+            one for one in results[::-1] if one.name in self._direct and one.status == "success"
         ]
-        return AIMessage(direct[-1].text) if direct else None
+        texts = [one.text for one in direct if one.text != NO_OUTPUT]
+        return AIMessage("\n\n".join(texts)) if direct else None
 
     def objection(self, call: ToolCall, reply: AnyMessage) -> str | None:
         """Why a call of `reply` can't be run as it is, if it can't."""
@@ -178,16 +185,32 @@ class Toolbox:
     def as_the_tool_reads(self, call: ToolCall) -> dict[str, Any]:
         return self._ready[call["name"]].read(call["args"])
 
-    async def _outcome(
-        self, call: ToolCall, reply: AnyMessage, watch: Watch, overseer: Overseer
-    ) -> ToolMessage | Refused:
+    def _refusal(
+        self, call: ToolCall, reply: AnyMessage, watch: Watch
+    ) -> ToolMessage | Refused | None:
         if objection := self.objection(call, reply):
             return error_result(call, f"Error: {objection}")
-        if watch.is_pointless(call):
-            return Refused("repeat")
+        return Refused("repeat") if watch.is_pointless(call) else None
+
+    def _noted(
+        self, call: ToolCall, outcome: ToolMessage | Refused, watch: Watch, seconds: float = 0
+    ) -> ToolMessage:
+        node, refusal = current_node(), outcome if isinstance(outcome, Refused) else None
+        result = error_result(call, outcome.words) if isinstance(outcome, Refused) else outcome
+        node.commands += result.additional_kwargs.pop(COMMANDS, [])
+        watch.mark(call, result, call["name"] if call["name"] in self._ready else "", refusal)
+        ok, text = result.status == "success", str(result.text)
+        node.tell(
+            "result", id=call["id"], name=call["name"], text=text, ok=ok, seconds=round(seconds, 3)
+        )
+        return result
+
+    async def _run(
+        self, call: ToolCall, reply: AnyMessage, gate: Overseer | None
+    ) -> ToolMessage | Refused:
         token = running_call.set((reply, call))
         try:
-            return await overseer.oversee(reply, call, self._start)
+            return await (gate or self).oversee(reply, call, self._start)
         except OutOfTime as late:
             timed_out = f"timed out after {late.args[0]:.3g} seconds"
             if not may_repeat(self._ready[call["name"]].tool):
@@ -198,21 +221,33 @@ class Toolbox:
             running_call.reset(token)
 
     def _action(self, call: ToolCall) -> str:
-        """By the arguments as the tool gets them, so that "45" and 45.0 are the same."""
-        return call_print({**call, "args": self.as_the_tool_reads(call)})
+        """By the arguments as the tool gets them, so that "45" and 45.0 are the same.
+
+        Its first part leaves the optional ones out, since a model may add a note when it retries.
+        """
+        read = self.as_the_tool_reads(call)
+        required = self._ready[call["name"]].parameters.get("required") or read
+        core = {name: value for name, value in read.items() if name in required} or read
+        return " ".join(call_print({**call, "args": arguments}) for arguments in (core, read))
 
     async def _start(self, call: ToolCall) -> ToolMessage | Refused:
-        step = current_step()
-        if stop := step.meter.reserve(tool_calls=1):
+        node = current_node()
+        if stop := node.meter.reserve(tool_calls=1):
             return Refused(stop.reason)
-        seconds = min(self._timeout, step.meter.left("seconds"))
-        return await self._ready[call["name"]].run(call, step, seconds)
+        seconds = min(self._timeout, node.meter.left("seconds"))
+        return await self._ready[call["name"]].run(
+            call, node, seconds, math.isfinite(self._timeout)
+        )
 
 
-async def _kept_in_the_ledger(step: Step, key: str, call: ToolCall) -> ToolMessage | None:
+async def _kept_in_the_ledger(node: RunningNode, key: str, call: ToolCall) -> ToolMessage | None:
     """A store in format 1 may have a finished call's result there."""
-    kept = step.ledger and await on_thread(step.ledger.result, step.thread, key)
-    return as_message(call, kept) if kept else None
+    return await on_thread(node.ledger.message, node.thread, key, call) if node.ledger else None
+
+
+def _up_to_the_reply(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
+    results = sum(1 for _ in takewhile(lambda one: one.type == "tool", reversed(messages)))
+    return messages[: len(messages) - results]
 
 
 def _is_a_copy(call: ToolCall, reply: AnyMessage) -> bool:
@@ -220,20 +255,11 @@ def _is_a_copy(call: ToolCall, reply: AnyMessage) -> bool:
     return next(c for c in twins if c["id"] not in unusable_calls(reply))["id"] != call["id"]
 
 
-def as_record(result: ToolMessage) -> dict[str, Any]:
-    return {"text": str(result.text), "status": result.status, "artifact": result.artifact}
-
-
-def as_message(call: ToolCall, record: dict[str, Any]) -> ToolMessage:
-    kept = {name: record[name] for name in ("status", "artifact")}
-    return ToolMessage(record["text"], tool_call_id=call["id"], name=call["name"], **kept)
-
-
 def as_tool(tool: BaseTool | Callable[..., Any]) -> BaseTool:
     """A LangChain tool as it is, or one made from a sync or async function."""
     if isinstance(tool, BaseTool):
         return tool
-    if not inspect.isroutine(tool):
+    if not inspect.isroutine(inspect.unwrap(tool)):
         raise SetupError(f"A tool is a LangChain tool or a function, not {type(tool).__name__}.")
     kind = "coroutine" if inspect.iscoroutinefunction(tool) else "func"
     function: dict[str, Any] = {kind: tool}

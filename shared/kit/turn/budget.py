@@ -4,7 +4,9 @@ import math
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from .endings import Stop
 from .errors import SetupError
@@ -45,6 +47,7 @@ class Meter:
         self.ahead: dict[str, float] = defaultdict(float)  # see `raise_to`
         self.started = time.monotonic()
         self._restored: list[Usage] = []
+        self.has_ended = False  # whether a stop has ended this graph's turn
         self._outers: tuple[Meter, ...] = (outer, *outer._outers) if outer else ()
 
     def restore(self, usage: Usage) -> None:
@@ -77,6 +80,16 @@ class Meter:
             for meter in (self, *self._outers):
                 for name, amount in amounts.items():
                     meter.spent[name] += amount
+
+    def pay(self, spent: Mapping[str, Any], held: Mapping[str, float] = {}) -> None:
+        """Charge what a reply cost, in place of the tokens and dollars that were `held` for it."""
+        self.charge(
+            input_tokens=spent["input_tokens"],
+            output_tokens=spent["output_tokens"],
+            tokens=spent["input_tokens"] + spent["output_tokens"] - held.get("tokens", 0),
+            cost=(spent["cost"] or 0) - held.get("cost", 0),
+            unpriced=spent["cost"] is None,
+        )
 
     def reserve(self, *, wrapping_up: bool = False, **amounts: float) -> Stop | None:
         """Charge `amounts` if every limit has room for them, or say which one has not."""

@@ -1,7 +1,8 @@
 """The ways a turn can end."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from langchain_core.messages import AIMessage
 
@@ -39,54 +40,92 @@ REASONS = {
     "rate_limited": Reason("failed", "The provider's rate limit did not lift in time.", False),
     "model_not_found": Reason("failed", "The server has no such model or address.", False),
     "server_error": Reason("failed", "The model's server kept failing.", False),
+    "unreadable_attachment": Reason("failed", "The model can't read an attachment.", False),
     "model_error": Reason("failed", "The model could not be used.", False),
 }
 
+OWN_REASON = Reason("stopped", "", False)
 QUOTE_EXCEPTIONS = ("function_failed", "invalid_format", "filtered")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Stop:
-    """Why the work can't go on: a key of `REASONS`, and what is particular to this case."""
+    """Why the work can't go on: a fixed code, the kit's or your own, and the particulars."""
 
     reason: str
     particulars: str = ""
 
+    @classmethod
+    def of(cls, ending: Mapping[str, Any]) -> "Stop | None":
+        """The stop that a state or a result records, if any."""
+        if not (reason := ending.get("reason")):
+            return None
+        words = cls(reason).kind.words
+        return cls(reason, (ending.get("detail") or "").removeprefix(words).strip())
+
+    @property
+    def kind(self) -> Reason:
+        return REASONS.get(self.reason, OWN_REASON)
+
     @property
     def detail(self) -> str:
-        return f"{REASONS[self.reason].words} {self.particulars}".strip()
+        return f"{self.kind.words} {self.particulars}".strip() or self.reason
 
     @property
     def for_users(self) -> str:
-        return for_users(self.reason, self.detail)
+        """As much of `detail` as an answer may hold. An exception can name a host or a query."""
+        may_quote_one = self.kind.status == "failed" or self.reason in QUOTE_EXCEPTIONS
+        return self.kind.words if may_quote_one else self.detail
+
+    def as_update(self) -> Update:
+        """Record it in the state, for a later node that writes the answer."""
+        return {"reason": self.reason, "detail": self.detail}
 
 
-def for_users(reason: str, detail: str) -> str:
-    """As much of `detail` as an answer may hold. An exception's text can name a host or a query."""
-    may_quote_one = REASONS[reason].status == "failed" or reason in QUOTE_EXCEPTIONS
-    return REASONS[reason].words if may_quote_one else detail
+class Stopped(BaseException):
+    """Ends the turn. As with a cancellation, an `except Exception` on its way does not catch it."""
+
+    def __init__(self, stop: Stop, work_so_far: str | AIMessage = "") -> None:
+        super().__init__(stop.detail)
+        self.stop, self.work_so_far = stop, work_so_far
 
 
-def stopping(stop: Stop) -> Update:
-    """Record why the work stops, for a later node that writes the answer."""
-    return {"reason": stop.reason, "detail": stop.detail}
+class Ended(dict[str, Any]):
+    """An update that stops the turn: a `MeteredGraph` takes none of its node's edges."""
+
+    def __or__(self, other: Any) -> "Ended":  # type: ignore[override]
+        return Ended({**self, **other})
+
+    def __ror__(self, other: Any) -> "Ended":  # type: ignore[override]
+        return Ended({**other, **self})
 
 
-def answered(answer: str) -> Update:
-    """End the turn with an answer that is already the last message."""
-    return {"answer": answer, "status": "answered"}
+def or_stop(outcome: T | Stop, work_so_far: str = "") -> T:
+    """Inside a node: `outcome` itself, unless it is a `Stop` or a `Reply` that has one.
+
+    A stop ends the turn here, with `work_so_far` as its answer, and no edge is taken.
+    """
+    if isinstance(outcome, Stop):
+        raise Stopped(outcome, work_so_far)
+    if isinstance(stop := getattr(outcome, "stop", None), Stop):
+        raise Stopped(stop, work_so_far or getattr(outcome, "message", ""))
+    return outcome
 
 
-def finished(answer: str) -> Update:
-    """End the turn with an answer, and add it to the conversation."""
-    return {"messages": [AIMessage(answer)], **answered(answer)}
+def finished(answer: str | AIMessage) -> Update:
+    """The update that ends the turn with an answer. Pass a streamed reply's own message."""
+    if isinstance(answer, str):
+        return {"messages": [AIMessage(answer)], "answer": answer, "status": "answered"}
+    return {"messages": [answer], "answer": answer.text.strip(), "status": "answered"}
 
 
-def gave_up(stop: Stop, work_so_far: str = "") -> Update:
-    """End the turn early, with the work so far as its answer or, if there is none, the reason."""
-    return stopping(stop) | ended_early(stop.reason, work_so_far.strip() or stop.for_users)
+def gave_up(stop: Stop, work_so_far: str | AIMessage = "") -> Update:
+    """The update that stops the turn here. Its answer is the work so far, or else the reason.
 
-
-def ended_early(reason: str, answer: str) -> Update:
-    """End the turn with the best answer that the work so far gives."""
-    return {"messages": [AIMessage(answer)], "answer": answer, "status": REASONS[reason].status}
+    Add fields of your own to it with `|`.
+    """
+    if isinstance(work_so_far, str) or not work_so_far.text:
+        work_so_far = str(getattr(work_so_far, "text", work_so_far)).strip() or stop.for_users
+    return Ended(finished(work_so_far), **stop.as_update(), status=stop.kind.status)

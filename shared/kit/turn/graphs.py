@@ -6,24 +6,27 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage, convert_to_messages
 from langchain_core.runnables import RunnableConfig
-from langgraph._internal._config import ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Command
 
 from .budget import Budget
+from .endings import Ended
 from .errors import ApprovalWaiting
-from .nodes import IS_NEW_TURN, OWNER, Node, current_step
+from .nodes import IS_NEW_TURN, OWNER, Node
 from .owners import admit, caller_of, context_for
+from .private import INTERRUPT, checkpointer_in, ensure_config, is_nested, wrap_node
+from .running import current_node
 from .state import Graph, Input
 
 HELD = "__held_messages"  # LangGraph stores no key of the config that starts with two underscores
 
 
 class MeteredGraph(StateGraph[Any, Any, Any, Any]):
-    """Add ordinary nodes and edges to it. With `wrap_up`, room is kept for a last model call.
+    """A `StateGraph` whose nodes share a budget, and which a turn leaves as soon as it stops.
 
+    Add ordinary nodes and edges to it. With `wrap_up`, room is kept for a last model call.
     `owner_field` is the field of the state that says whose thread it is, and a call with no context
     is `default_owner`'s. With `holds_input`, new messages are not stored until a node adds them.
     """
@@ -46,9 +49,10 @@ class MeteredGraph(StateGraph[Any, Any, Any, Any]):
     def compile(self, checkpointer: Checkpointer = None, **options: Any) -> Graph:
         graph = super().compile(checkpointer, **options)
         graph.__class__ = CompiledPattern
-        for name, node in graph.nodes.items():
-            if name != START and not isinstance(node.bound, Node):
-                node.bound = Node(node.bound, self.budget, self.wrap_up, self.owner_field)
+        for node in (node for name, node in graph.nodes.items() if name != START):
+            work = node.bound.work if isinstance(node.bound, Node) else node.bound
+            wrapper = Node(work, self.budget, self.wrap_up, self.owner_field)
+            wrap_node(node, wrapper, leaves=lambda result: isinstance(result, Ended))
         # The budget ends a run, with an answer. LangGraph's own limit would end it with an error.
         return graph.with_config(recursion_limit=10**6)
 
@@ -73,9 +77,9 @@ class CompiledPattern(CompiledStateGraph[Any, Any, Any, Any]):
 
     def _own_thread(self, config: Any) -> tuple[BaseCheckpointSaver[Any] | None, RunnableConfig]:
         """A nested graph has no saver here: the thread is the outer graph's."""
-        given = ensure_config(self.config, config)["configurable"]
-        saver = given.get("__pregel_checkpointer", self.checkpointer)
-        is_own = "thread_id" in given and "__pregel_task_id" not in given
+        whole = ensure_config(self.config, config)
+        given, saver = whole["configurable"], checkpointer_in(whole, self.checkpointer)
+        is_own = "thread_id" in given and not is_nested(whole)
         place = {"thread_id": str(given.get("thread_id")), "checkpoint_ns": ""}
         has_saver = is_own and isinstance(saver, BaseCheckpointSaver)
         return saver if has_saver else None, {"configurable": place}
@@ -88,12 +92,12 @@ class CompiledPattern(CompiledStateGraph[Any, Any, Any, Any]):
         if rules.owner_field in stored:
             owner, schema = stored[rules.owner_field], self.context_schema
             caller = caller_of(options.get("context"), whole, schema)
-            is_resuming = _is_resuming(input)
+            is_resuming = _is_resuming(input) and not stored.get("status")
             admit(owner, caller or (None if is_resuming else rules.default_owner), is_resuming)
             options["context"] = options.get("context") or context_for(owner, schema)
         is_new_turn = isinstance(input, dict) and not _is_sent_again(whole, latest)
         if saver := self._own_thread(config)[0]:
-            if is_new_turn and latest:
+            if latest and (is_new_turn or _brings_messages(input)):
                 _refuse_if_waiting(latest, getattr(saver, "ledger", None))
             # A reply must be on disk before its calls have effects.
             options["durability"] = options.get("durability") or "sync"
@@ -108,11 +112,16 @@ class CompiledPattern(CompiledStateGraph[Any, Any, Any, Any]):
 
 def held_messages() -> list[AnyMessage]:
     """Inside a node of a graph that `holds_input`: the new messages. A resumed run has none."""
-    return list(current_step().config["configurable"].get(HELD, []))
+    return list(current_node().config["configurable"].get(HELD, []))
 
 
 def _is_resuming(input: Any) -> bool:
     return input is None or (isinstance(input, Command) and not input.update)
+
+
+def _brings_messages(input: Any) -> bool:
+    update = input.update if isinstance(input, Command) and input.resume is None else None
+    return isinstance(update, dict) and "messages" in update
 
 
 def _is_sent_again(config: RunnableConfig, latest: CheckpointTuple | None) -> bool:
@@ -124,7 +133,7 @@ def _is_sent_again(config: RunnableConfig, latest: CheckpointTuple | None) -> bo
 def _refuse_if_waiting(latest: CheckpointTuple, ledger: Any) -> None:
     """LangGraph would drop the pause, and with it a call that a person was about to approve."""
     writes, thread = latest.pending_writes or [], latest.config["configurable"]["thread_id"]
-    pauses = [one.value for _, name, some in writes if name == "__interrupt__" for one in some]
+    pauses = [one.value for _, name, some in writes if name == INTERRUPT for one in some]
     calls = [call for one in pauses if isinstance(one, dict) for call in one.get("pending", ())]
     if waiting := [call for call in calls if not (ledger and ledger.record(thread, call["id"]))]:
         raise ApprovalWaiting.on(thread, waiting)

@@ -1,6 +1,7 @@
 """Read a conversation, and keep it in the shape that providers accept."""
 
 import json
+import uuid
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,18 +16,16 @@ from langchain_core.messages import (
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from .state import Update
-from .text import clip
 
-RECALLED = 6  # messages
 LEFT_OPEN = (
-    "No result: a new message came first. A call that was still waiting for approval is rejected. "
-    "One that had been approved or started may have taken effect: don't repeat it unasked."
+    "No result: a new message came first. If this call had started, it may have taken effect, so "
+    "don't repeat it unasked."
 )
 
 
-def feedback(text: str) -> HumanMessage:
+def feedback(text: str | list[Any]) -> HumanMessage:
     """A message to the model from the program. It is not the start of a turn."""
-    return HumanMessage(text, response_metadata={"feedback": True})
+    return HumanMessage(text, id=str(uuid.uuid4()), response_metadata={"feedback": True})
 
 
 def is_task(message: AnyMessage) -> bool:
@@ -38,24 +37,19 @@ def task_position(messages: Sequence[AnyMessage]) -> int:
     return next((i for i in reversed(range(len(messages))) if is_task(messages[i])), 0)
 
 
-def task_of(messages: Sequence[AnyMessage]) -> str:
-    """What the user asked in the current turn."""
-    return str(messages[task_position(messages)].text) if messages else ""
-
-
-def request_of(messages: Sequence[AnyMessage]) -> str:
-    """The task as one text. In a later turn it follows the last few things that were said."""
-    before = messages[: task_position(messages)]
-    said = [m for m in before if is_task(m) or (m.type == "ai" and not calls_of(m))][-RECALLED:]
-    if not said:
-        return task_of(messages)
-    lines = [f"{'Assistant' if m.type == 'ai' else 'User'}: {clip(m.text, 2_000)}" for m in said]
-    return "\n".join(["The conversation so far:", *lines, "", f"Now: {task_of(messages)}"])
-
-
 def calls_of(message: AnyMessage) -> list[ToolCall]:
     """The tool calls in a message. Only a model's reply has any."""
     return message.tool_calls if message.type == "ai" else []
+
+
+def open_calls(messages: Sequence[AnyMessage]) -> list[ToolCall]:
+    """The calls of the last reply that have no result yet."""
+    answered = set()
+    for message in reversed(messages):
+        if message.type != "tool":
+            return [call for call in calls_of(message) if call["id"] not in answered]
+        answered.add(message.tool_call_id)
+    return []
 
 
 def describe(call: ToolCall) -> str:

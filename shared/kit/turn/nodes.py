@@ -1,114 +1,46 @@
 """Run a graph's node within a budget, under `invoke` and `ainvoke` alike."""
 
-import inspect
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
-from types import SimpleNamespace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph._internal._runnable import coerce_to_runnable
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
 from .budget import Budget, Meter
+from .endings import Ended, Stopped, gave_up
 from .history import mend
+from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
+from .private import INTERRUPT, as_runnable, is_async_only, is_branch
+from .running import RunningNode, graph_path, running_node
 from .state import BRANCH_SHARE, Input, Update
-from .waiting import on_shared_loop, on_thread, run_to_end
+from .waiting import run_to_end
 
 OWNER = "thread_owner"
 IS_NEW_TURN = "__is_new_turn"  # in the config, where the outermost graph knows
+UNLIMITED = Budget(model_calls=None, tool_calls=None, seconds=None)
+RESULT_FIELDS = ("status", "reason", "detail", "structured_response", "inner_results")
 
 # LangGraph makes a stream writer for each run, so a run's meters go when its writer does.
 _meters: WeakKeyDictionary[object, dict[str, Meter]] = WeakKeyDictionary()
-UNLIMITED = Budget(model_calls=None, tool_calls=None, seconds=None)
 _opening = threading.Lock()
-
-
-@dataclass
-class Step:
-    """The node that is running now. The kit reads it, so that nodes need not pass it around."""
-
-    state: Mapping[str, Any]
-    config: RunnableConfig
-    runtime: Runtime[Any]
-    meter: Meter
-    is_sync: bool
-    outer: "Step | None" = None  # the node of another graph that this graph runs inside
-    attempts: tuple[int, ...] = ()  # which try this is, of each pattern around it that tries again
-    is_private: bool = False  # whether the texts of this work must stay out of the store
-    update: Update = field(default_factory=dict)  # what the kit adds to the node's own update
-
-    def outermost(self) -> "Step":
-        return self.outer.outermost() if self.outer else self
-
-    def read(self, name: str) -> Any:
-        """A field of the graph's state. A node that `Send` started does not get them itself."""
-        try:
-            return self.config["configurable"]["__pregel_read"]([name]).get(name)
-        except KeyError:  # the state has no such field
-            return None
-
-    @property
-    def path(self) -> str:
-        """Which graph this is among nested ones. It is empty for the outermost."""
-        return _graph_path(self.config)
-
-    @property
-    def thread(self) -> str:
-        return str(self.config["configurable"].get("thread_id", ""))
-
-    @property
-    def checkpointer(self) -> Any:
-        return self.config["configurable"].get("__pregel_checkpointer")
-
-    @property
-    def ledger(self) -> Any:
-        """The ledger of the `Threads` store that this run is on, if it is on one."""
-        return getattr(self.checkpointer, "ledger", None)
-
-    def tell(self, event: str, **fields: Any) -> None:
-        """Report progress to those who stream with `stream_mode="custom"`."""
-        node = self.config["metadata"]["langgraph_node"]
-        self.runtime.stream_writer({"event": event, "node": node, **fields})
-
-    def start(self, function: Callable[..., Any], *args: Any) -> Awaitable[Any]:
-        """Start the user's function, sync or async, where it can't block this node."""
-        if not inspect.iscoroutinefunction(function):
-            return on_thread(function, *args)
-        return on_shared_loop(function(*args)) if self.is_sync else function(*args)
-
-
-_step: ContextVar[Step] = ContextVar("step")
-
-
-def current_step() -> Step:
-    if step := _step.get(None):
-        return step
-    raise RuntimeError("Call this inside a node that `metered(budget)` has wrapped.")
-
-
-def tell(text: str) -> None:
-    """Inside a node: add a note to the live trace."""
-    current_step().tell("notice", text=text)
 
 
 def metered(budget: Budget, *, wrap_up: bool = False) -> Callable[[Any], "Node"]:
     """Make a wrapper for the nodes of a plain `StateGraph`. A `MeteredGraph` needs none."""
-    return lambda node: Node(coerce_to_runnable(node, name=None, trace=False), budget, wrap_up)
+    return lambda node: Node(as_runnable(node), budget, wrap_up)
 
 
 def new_turn(state: Input, **own_fields: Any) -> Update:
     """Forget the last turn's result, close calls that it left open, and set `own_fields`."""
-    update = {"answer": "", **dict.fromkeys(["status", "reason", "detail", "structured_response"])}
-    if step := _step.get(None):
-        step.meter.forget_restored()  # the usage in the state was the last turn's
-        if caller := caller_of(step.runtime.context, step.config):
+    update = {"answer": "", **dict.fromkeys(RESULT_FIELDS)}
+    if node := running_node.get():
+        node.meter.forget_restored()  # the usage in the state was the last turn's
+        if caller := caller_of(node.runtime.context, node.config):
             update[OWNER] = caller
     return update | mend(state["messages"]) | own_fields
 
@@ -126,94 +58,105 @@ class Node(Runnable[Any, Any]):
     ) -> None:
         self.work, self.budget, self.wrap_up, self.owner_field = work, budget, wrap_up, owner_field
         self.name = work.name
-        self._is_async_only = getattr(work, "func", True) is None
 
     def invoke(self, input: Any, config: Any = None, **_: Any) -> Any:
-        if self._is_async_only:
+        if is_async_only(self.work):
             return run_to_end(self._arun(input, config, is_sync=True))
-        with _running(run_to_end(self._new_step(input, config, is_sync=True))) as outcome:
-            outcome.result = self.work.invoke(input, config)
-        return outcome.result
+        with _Run(run_to_end(self._entered(input, config, is_sync=True))) as run:
+            run.result = None if run.is_too_late else self.work.invoke(input, config)
+        return run.outcome()
 
     async def ainvoke(self, input: Any, config: Any = None, **_: Any) -> Any:
         return await self._arun(input, config, is_sync=False)
 
     async def _arun(self, state: Any, config: RunnableConfig, is_sync: bool) -> Any:
-        with _running(await self._new_step(state, config, is_sync)) as outcome:
-            outcome.result = await self.work.ainvoke(state, config)
-        return outcome.result
+        with _Run(await self._entered(state, config, is_sync)) as run:
+            run.result = None if run.is_too_late else await self.work.ainvoke(state, config)
+        return run.outcome()
 
-    async def _new_step(self, state: Any, config: RunnableConfig, is_sync: bool) -> Step:
+    async def _entered(self, state: Any, config: RunnableConfig, is_sync: bool) -> RunningNode:
         runtime: Runtime[Any] = get_runtime()
-        meters, path = _meters.setdefault(runtime.stream_writer, {}), _graph_path(config)
-        outer = _step.get(None)
+        meters, path = _meters.setdefault(runtime.stream_writer, {}), graph_path(config)
+        outer = running_node.get()
         meter = meters.get(path) or Meter(self.budget, outer.meter if outer else None, self.wrap_up)
-        step = Step(state, config, runtime, meter, is_sync, outer)
+        node = RunningNode(state, config, runtime, meter, is_sync, outer)
         if outer:
-            step.attempts, step.is_private = outer.attempts, outer.is_private
+            node.attempts, node.is_private = outer.attempts, outer.is_private
         if path not in meters:  # the first node of this graph in this run
             caller = caller_of(runtime.context, config)
-            if caller and (owner := step.read(self.owner_field)):
+            if caller and (owner := node.read(self.owner_field)):
                 admit(owner, caller)  # a graph that is nested in another learns of a call only here
             may_go_on = bool(path) or not config["configurable"].get(IS_NEW_TURN)
-            writes = await _writes_of_this_step(config, is_sync) if may_go_on else []
+            writes = await _writes_of_this_step(node) if may_go_on else []
             with _opening:
-                step.meter = meters.setdefault(path, meter)
-                if may_go_on and step.meter is meter:
-                    _restore(step, writes)
-        return step
+                node.meter = meters.setdefault(path, meter)
+                if may_go_on and node.meter is meter:
+                    _restore(node, writes)
+        return node
 
 
-@contextmanager
-def _running(step: Step) -> Iterator[SimpleNamespace]:
-    """Make `step` the current one, and add the kit's fields to the `result` that it gives."""
-    meter, outcome = step.meter, SimpleNamespace(result=None)
-    if _is_branch(step.config):  # it counts for itself too, in case its step is resumed later
-        step.meter = Meter(UNLIMITED, meter, False)
-    token = _step.set(step)
-    try:
-        yield outcome
-    finally:
-        _step.reset(token)
-    share = {} if step.meter is meter else {BRANCH_SHARE: step.meter.usage()}
-    usage = {"usage": {**meter.usage(), **share}}
-    outcome.result = _with_update(outcome.result, step.update, usage)
+class _Run:
+    """Makes a node the current one, and turns a stop inside it into the end of the turn."""
+
+    def __init__(self, node: RunningNode) -> None:
+        self._node, self._meter = node, node.meter
+        self.is_too_late = node.meter.has_ended  # a parallel branch has ended the turn
+        self.result: Any = None
+        if is_branch(node.config):  # it counts for itself too, in case its step is resumed later
+            node.meter = Meter(UNLIMITED, node.meter, False)
+
+    def __enter__(self) -> "_Run":
+        self._tokens = running_node.set(self._node), watcher.set(OTHERS_CALLS)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        running_node.reset(self._tokens[0])
+        watcher.reset(self._tokens[1])
+        if not isinstance(error, Stopped):
+            return False
+        with _opening:
+            self.is_too_late, self._meter.has_ended = self._meter.has_ended, True
+        self.result = gave_up(error.stop, error.work_so_far)
+        return True
+
+    def outcome(self) -> Any:
+        """What the node returned, in any of LangGraph's forms, with the kit's own fields."""
+        node, result = self._node, Ended() if self.is_too_late else self.result
+        share = {} if node.meter is self._meter else {BRANCH_SHARE: node.meter.usage()}
+        usage = {"usage": {**self._meter.usage(), **share}}
+        if isinstance(result, Ended):
+            return Ended({**node.update, **result, **usage})
+        if result is None or isinstance(result, dict):
+            result = {**node.update, **(result or {}), **usage}
+        elif _has_a_plain_update(result):
+            result = replace(result, update={**node.update, **(result.update or {}), **usage})
+        else:
+            node.commands.append(Command(update=node.update | usage))
+        if not node.commands:
+            return result
+        return [*(result if isinstance(result, list) else [result]), *node.commands]
 
 
-def _with_update(result: Any, before: Update, after: Update) -> Any:
-    """What a node returned, in any of LangGraph's forms, with the kit's own fields."""
-    if result is None or isinstance(result, dict):
-        return {**before, **(result or {}), **after}
-    if isinstance(result, Command) and not result.graph and isinstance(result.update or {}, dict):
-        return replace(result, update=_with_update(result.update, before, after))
-    return [*(result if isinstance(result, list) else [result]), Command(update=before | after)]
+def _has_a_plain_update(result: Any) -> bool:
+    return (
+        isinstance(result, Command) and not result.graph and isinstance(result.update or {}, dict)
+    )
 
 
-async def _writes_of_this_step(config: RunnableConfig, is_sync: bool) -> list[Any]:
+async def _writes_of_this_step(node: RunningNode) -> list[Any]:
     """What a resumed step's other branches wrote. The state gets it only when all have ended."""
-    configurable = config["configurable"]
-    if not _is_branch(config) or not (saver := configurable.get("__pregel_checkpointer")):
+    if not is_branch(node.config) or not (saver := node.checkpointer):
         return []
-    place = {"thread_id": configurable["thread_id"], "checkpoint_ns": _graph_path(config)}
-    where = {"configurable": place}
-    saved = saver.get_tuple(where) if is_sync else await saver.aget_tuple(where)
+    where = {"configurable": {"thread_id": node.thread, "checkpoint_ns": node.path}}
+    saved = saver.get_tuple(where) if node.is_sync else await saver.aget_tuple(where)
     return list(saved.pending_writes) if saved else []
 
 
-def _restore(step: Step, writes: list[Any]) -> None:
+def _restore(node: RunningNode, writes: list[Any]) -> None:
     finished = [usage for _, channel, usage in writes if channel == "usage"]
-    meter, earlier = step.meter, step.read("usage")
-    for usage in filter(None, [earlier, *(usage.get(BRANCH_SHARE) for usage in finished)]):
-        meter.restore(usage)
-    pauses = [one.value for _, name, some in writes if name == "__interrupt__" for one in some]
+    for usage in filter(None, [node.read("usage"), *(one.get(BRANCH_SHARE) for one in finished)]):
+        node.meter.restore(usage)
+    pauses = [one.value for _, name, some in writes if name == INTERRUPT for one in some]
     totals = [pause["usage"] for pause in pauses if isinstance(pause, dict) and "usage" in pause]
-    for total in [*totals, *finished] if totals and not meter.outer else []:
-        meter.raise_to(total)
-
-
-def _is_branch(config: RunnableConfig) -> bool:
-    return "__pregel_push" in config["metadata"]["langgraph_triggers"]
-
-
-def _graph_path(config: RunnableConfig) -> str:
-    return str(config["configurable"]["checkpoint_ns"]).rpartition("|")[0]
+    for total in [*totals, *finished] if totals and not node.meter.outer else []:
+        node.meter.raise_to(total)

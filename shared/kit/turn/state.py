@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from langchain_core.messages import AnyMessage
-from langgraph.channels import DeltaChannel
-from langgraph.graph.message import _messages_delta_reducer
+from langchain_core.runnables import Runnable
+from langgraph.channels import DeltaChannel, UntrackedValue
 from langgraph.graph.state import CompiledStateGraph
 from typing_extensions import TypedDict
+
+from .private import add_message_batches
 
 T = TypeVar("T")
 Status = Literal["answered", "stopped", "failed"]
 Update = dict[str, Any]
+Model = Runnable[
+    Any, Any
+]  # a LangChain chat model, alone or inside `bind`, `with_retry` and the like
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
 # A snapshot stores the whole list again, which makes storage grow with the square of its length.
@@ -28,9 +33,15 @@ def _latest(_: Any, new: Any) -> Any:
     return {name: total for name, total in new.items() if name != BRANCH_SHARE}
 
 
-Messages = Annotated[
-    list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=NEVER)
-]
+def _newest(_: Any, new: Any) -> Any:
+    return new
+
+
+def _merged(old: dict[str, Any], new: dict[str, Any] | None) -> dict[str, Any]:
+    return {} if new is None else old | new
+
+
+Messages = Annotated[list[AnyMessage], DeltaChannel(add_message_batches, snapshot_frequency=NEVER)]
 Growing = Annotated[list[T], DeltaChannel(_extend, snapshot_frequency=NEVER)]
 
 
@@ -43,6 +54,11 @@ class Usage(TypedDict):
     output_tokens: int
     cost: float | None
     seconds: float
+
+
+class Summary(TypedDict):
+    text: str
+    covers: int  # how many messages
 
 
 class Input(TypedDict):
@@ -59,4 +75,8 @@ class Result(Input):
     reason: str | None  # why it ended early, as a fixed code
     detail: str | None  # the same in words
     usage: Annotated[Usage, _latest]
+    # With `response_format`. It is never stored, so a later turn can't return an earlier one's.
+    structured_response: NotRequired[Annotated[Any, UntrackedValue]]
+    inner_results: NotRequired[Annotated[dict[str, Any], _merged]]  # of nested graphs, by name
+    summary: NotRequired[Annotated[Summary | None, _newest]]  # kept by Context("summarize")
     thread_owner: NotRequired[str]  # only if the caller's context has an `owner`

@@ -59,7 +59,7 @@ async def _end_or_deadline(future: "asyncio.Future[Any]", seconds: float) -> Non
 
 def on_thread(function: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
     """Run blocking code on a daemon thread: one that hangs can't keep the process from ending."""
-    work, loop = _submit(function, *args), asyncio._get_running_loop()
+    work, loop = submit(function, *args), asyncio._get_running_loop()
     # Waking by way of the loop costs more than a quick call does. The only task of a sync caller
     # holds nobody up by waiting a moment for the thread itself.
     if loop and _loop_owners == {asyncio.current_task(loop)} and _succeeds_at_once(work):
@@ -79,7 +79,7 @@ def on_shared_loop(coroutine: Coroutine[Any, Any, T]) -> "asyncio.Future[T]":
 def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but it reuses loops, and works where a loop already runs (Jupyter)."""
     if asyncio._get_running_loop():
-        elsewhere: Future[T] = _submit(run_to_end, coroutine)
+        elsewhere: Future[T] = submit(run_to_end, coroutine)
         return elsewhere.result()
     try:
         loop = _idle_loops.pop()
@@ -118,7 +118,7 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _submit(function: Callable[..., T], *args: Any) -> "Future[T]":
+def submit(function: Callable[..., T], *args: Any) -> "Future[T]":
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     context = contextvars.copy_context()

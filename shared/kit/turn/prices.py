@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+
+from .private import names_of_model
 
 # Dollars for (input tokens, output tokens, how many of the input tokens a cache read or wrote).
 Price = Callable[[int, int, Mapping[str, Any]], float]
@@ -14,7 +17,7 @@ PROVIDER_IDS = {"google_genai": "google", "google_vertexai": "google", "amazon_b
 
 def price_of(model: BaseChatModel) -> Price | None:
     """From `metadata["price"]`, as dollars a million tokens in and out, or else a bundled list."""
-    return price_in({**model._get_ls_params(), **(model.metadata or {})})
+    return price_in({**names_of_model(model), **(model.metadata or {})})
 
 
 def price_in(about: Mapping[str, Any]) -> Price | None:
@@ -23,6 +26,15 @@ def price_in(about: Mapping[str, Any]) -> Price | None:
         return lambda read, written, _: float(read * given[0] + written * given[1]) / 1e6
     provider, name = about.get("ls_provider", ""), about.get("ls_model_name")
     return _listed_price(PROVIDER_IDS.get(provider, provider), name) if name else None
+
+
+def spending(reply: AIMessage, reading: int, writing: int, price: Price | None) -> dict[str, Any]:
+    """What a reply cost. `reading` and `writing` are estimates, in case the server has none."""
+    reported: Mapping[str, Any] = reply.usage_metadata or {}
+    read = max(reported.get("input_tokens", 0), 0) or reading
+    written = max(reported.get("output_tokens", 0), 0) or writing
+    cost = price(read, written, reported.get("input_token_details") or {}) if price else None
+    return {"input_tokens": read, "output_tokens": written, "cost": cost}
 
 
 def listed_window(provider: str, name: str) -> int | None:
