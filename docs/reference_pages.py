@@ -75,6 +75,8 @@ def _outline(node: ast.stmt, lines: list[str], is_member: bool = False) -> list[
     if not isinstance(node, ast.ClassDef | Function):
         return lines[node.lineno - 1 : node.end_lineno]
     head = lines[_first_line(node) : _first_line(node.body[0])]
+    if not head:  # `def name() -> None: ...`, on one line
+        return lines[node.lineno - 1 : node.end_lineno]
     while not head[-1].strip() or head[-1].lstrip().startswith("#"):
         head.pop()
     if isinstance(node, ast.ClassDef):

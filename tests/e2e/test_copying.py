@@ -21,10 +21,6 @@ QUICK_STARTS = True
 pytestmark = pytest.mark.slow
 
 DEST = "myapp/agents"
-TOOLS_OF_WORKFLOWS = {
-    "corrective-rag": {"keywords", "search"},
-    "evaluator-optimizer": {"code_examples"},
-}
 TOOLS = '''
 from patternbook.kit import idempotency_key
 from stock import LEFT
@@ -76,10 +72,7 @@ def test_its_tests_pass_and_its_command_answers(cli, tmp_path, server, shell, na
     assert {tmp_path / file for file in copy["files"]} <= snapshot(tmp_path).keys()
     assert not any("patternbook" in requirement for requirement in copy["dependencies"])
     if catalogue.find(name).kind == "workflow" and name != "guardrails":  # which wraps an agent
-        brought = {
-            Path(file).stem for file in copy["files"] if re.search("/(tools|threads)/", file)
-        }
-        assert brought - {"__init__"} == TOOLS_OF_WORKFLOWS.get(name, set())
+        assert not [file for file in copy["files"] if re.search("/(tools|threads)/", file)]
     assert " passed" in shell(copy, copy["test"])
 
     plausible = Plausible()
