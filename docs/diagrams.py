@@ -13,7 +13,7 @@ from langgraph.graph import END, START
 
 from patternbook.app import catalogue
 from patternbook.app.catalogue import Pattern
-from patternbook.app.scaffold import TEMPLATE
+from patternbook.app.catalogue.scaffold import TEMPLATE
 from patternbook.kit import Graph, ScriptedModel
 
 ROOT = Path(__file__).parents[1]

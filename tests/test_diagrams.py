@@ -35,7 +35,10 @@ def test_no_picture_is_stale():
 
 
 def test_every_readme_shows_its_picture():
-    readmes = [*ROOT.glob("patterns/*/README.md"), ROOT / "shared/app/template/README.md.txt"]
+    readmes = [
+        *ROOT.glob("patterns/*/README.md"),
+        ROOT / "shared/app/catalogue/template/README.md.txt",
+    ]
     assert [file for file in readmes if "](graph.svg)" not in file.read_text("utf-8")] == []
 
 

@@ -10,7 +10,7 @@ UNITS = {"MB": 10**6, "MiB": 2**20, "GiB": 2**30}
 
 # The start of a row: a file, and its constant or an expression that finds the value.
 LIMITS = {
-    "A task on standard input": ("shared/app/user_files.py", "LARGEST_BYTES"),
+    "A task on standard input": ("shared/app/running/user_files.py", "LARGEST_BYTES"),
     "A TOML file": ("shared/kit/turn/settings.py", "LARGEST_BYTES"),
     "A thread's id": ("shared/kit/threads/store.py", r"THREAD_ID = .*\{1,(\d+)\}"),
     "`--context-tokens`": ("shared/kit/calls/context.py", "SMALLEST_WINDOW"),
@@ -53,7 +53,7 @@ VERSIONS = {
     "Threads in SQLite": ("shared/kit/threads/file.py", "FORMAT"),
     "Threads in Postgres": ("shared/kit/threads/postgres.py", "FORMAT"),
     "The ledger": ("shared/kit/approval/ledger.py", r"claims_v(\d+)"),
-    "A run's remembered flags": ("shared/app/remembering.py", "FORMAT"),
+    "A run's remembered flags": ("shared/app/running/remembering.py", "FORMAT"),
     "The record of calls": ("shared/kit/tools/effects.py", "FORMAT"),
     "A fact": ("patterns/long_term_memory/memories.py", "FORMAT"),
     "A comparison": ("shared/app/comparing/journal.py", "FORMAT"),

@@ -10,7 +10,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from docs.lab import embed, record
 from docs.lab.runs import Run, runs_named
-from patternbook.app import catalogue, wiring
+from patternbook.app import catalogue
+from patternbook.app.running import wiring
 from patternbook.kit import ScriptedModel, calling
 from tests.comparisons import HOSTILE
 

@@ -11,14 +11,15 @@ from typing import Any
 import click
 from langchain_core.language_models import BaseChatModel
 
-from patternbook.app import catalogue, wiring
+from patternbook.app import catalogue
 from patternbook.app.comparing.cases import Case
 from patternbook.app.comparing.contenders import Contender
 from patternbook.app.comparing.marking import Marker
 from patternbook.app.comparing.scorers import evidence_recall, scorer_for
 from patternbook.app.comparing.trials import Entrant, Trial, model_for
 from patternbook.app.embedded.cache import REPOSITORY
-from patternbook.app.options import Options
+from patternbook.app.running import wiring
+from patternbook.app.running.options import Options
 from patternbook.kit import Decision, ScriptedModel, Threads
 from patternbook.kit.models.choosing import EMBEDDED
 

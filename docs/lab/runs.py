@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage
 from patternbook.app import catalogue
 from patternbook.app.catalogue import Pattern
 from patternbook.app.comparing.cases import Case, read_cases
-from patternbook.app.options import Options
+from patternbook.app.running.options import Options
 from patternbook.kit import calling
 
 QUESTIONS = Path(__file__).with_name("questions.jsonl")

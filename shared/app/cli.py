@@ -7,8 +7,8 @@ import sys
 
 import click
 
-from . import terminal
 from .commands import browse, comparing, history, models, owning, running
+from .terminal import console
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -35,11 +35,11 @@ for command in (
 
 
 def start() -> None:
-    terminal.prepare()
+    console.prepare()
     try:
         code = cli(standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
-        terminal.note(error.format_message())
+        console.note(error.format_message())
         code = 2
     except click.ClickException as error:
         code = _fail(error.format_message(), error.exit_code)
@@ -59,11 +59,11 @@ def start() -> None:
         if not (kit and isinstance(error, kit.SetupError)):
             raise
         code = _fail(str(error), 2)
-    terminal.leave(code or 0)
+    console.leave(code or 0)
 
 
 def _fail(message: str, code: int) -> int:
     # A URL in the wrong place comes back in click's own message.
     message = re.sub(r"(postgres(?:ql)?://[^:/@\s]*):\S*@", r"\1@", message)
-    terminal.note(f"Error: {' '.join(message.splitlines())}")
+    console.note(f"Error: {' '.join(message.splitlines())}")
     return code

@@ -10,7 +10,7 @@ from patternbook.app.comparing.servers import ModelFlags, models_for
 from patternbook.app.comparing.summary import summarise
 from patternbook.app.comparing.tables import as_text
 from patternbook.app.errors import WrongCall
-from patternbook.app.options import Options
+from patternbook.app.running.options import Options
 from tests import comparisons as made_up
 from tests.server import call, error, reply
 

@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from patternbook.app.commands.history import trace
-from patternbook.app.diagnosis import diagnose
-from patternbook.app.rounds import in_words, rounds_in
+from patternbook.app.diagnosing.diagnosis import diagnose
+from patternbook.app.diagnosing.rounds import in_words, rounds_in
 from patternbook.kit import Approval, Decision, ScriptedModel, Threads, calculator, calling
 from patternbook.orchestrator_workers import graph as orchestrator
 from patternbook.react_agent.graph import build_graph

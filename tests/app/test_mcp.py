@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import validate
 
-from patternbook.app import terminal
 from patternbook.app.errors import WrongCall
 from patternbook.app.mcp import mcp_tools
 from patternbook.app.mcp.file import Unusable, read_servers
 from patternbook.app.mcp.schemas import adapted
+from patternbook.app.terminal import console
 from patternbook.kit import Approval, Decision, ScriptedModel, Threads, calling
 from patternbook.react_agent.graph import build_graph
 from tests.mcp_server import entry, over_http, still_running
@@ -28,7 +28,7 @@ def start(tmp_path):
         return mcp_tools(tmp_path / "mcp.json", taken)
 
     yield started
-    terminal.clean_up()
+    console.clean_up()
 
 
 def observations(tools, *calls, **options):
@@ -51,7 +51,7 @@ def test_results_failures_and_a_death_are_observations(start):
 def test_a_call_times_out_and_its_server_is_ended(start, tmp_path):
     (late,) = observations(start(a=entry("a")), ("hang", {}), tool_timeout=0.2)
     assert "timed out" in late and still_running(tmp_path)
-    terminal.clean_up()
+    console.clean_up()
     assert not still_running(tmp_path)
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from patternbook.app.tool_choice import choose_tools
+from patternbook.app.running.tool_choice import choose_tools
 from patternbook.kit.turn.errors import SetupError
 
 SAMPLE = Path(__file__).parents[2] / "patterns" / "react_agent" / "sample_tools.py"

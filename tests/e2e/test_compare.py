@@ -12,7 +12,7 @@ import pytest
 
 from patternbook.app.comparing.contenders import contenders_for
 from patternbook.app.comparing.fingerprints import CODE, settings_of
-from patternbook.app.options import Options
+from patternbook.app.running.options import Options
 from tests.command import ROOT
 from tests.server import Response, Server, call, error, reply
 

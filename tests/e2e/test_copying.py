@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import zlib
-from pathlib import Path
 
 import pytest
 from filelock import FileLock

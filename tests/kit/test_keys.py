@@ -6,8 +6,8 @@ from unittest import mock
 
 import pytest
 
-from patternbook.app.remembering import for_resuming
-from patternbook.app.user_files import OF_THE_STORE
+from patternbook.app.running.remembering import for_resuming
+from patternbook.app.running.user_files import OF_THE_STORE
 from patternbook.kit import SetupError, Thread, load_model
 from patternbook.kit.models.environment import add_to_environment
 from tests.command import ROOT

@@ -9,8 +9,8 @@ import click
 from .. import catalogue
 from ..catalogue import Pattern
 from ..errors import WrongCall
-from ..flags import as_json
-from ..terminal import note, say
+from ..terminal.console import note, say
+from .flags import as_json
 
 
 @click.command("list")

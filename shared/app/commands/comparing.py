@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
-from .. import flags, terminal
 from ..errors import WrongCall
-from ..options import Options, pairs_of
-from ..user_files import existing, load_environment
+from ..running.options import Options, pairs_of
+from ..running.user_files import existing, load_environment
+from ..terminal import console
+from . import flags
 
 SCORES = "exact, contains, number, f1, label, tests, judge, or FILE.py. [default: contains]"
 GATE = "Exit 1 if a row scores less. Every run is made anew."
@@ -60,7 +61,7 @@ def compare(
     adds rows. `--set PATTERN.KEY=VALUE` gives a setting to one pattern. To give a --base-url,
     --model-option or --price to one model, start it with `MODEL=` or `judge=`, as in
     `--price openai:my-model=0.5,2`."""
-    terminal.reserve_output()
+    console.reserve_output()
     load_environment(Path(".env"))
     from ..comparing.cases import read_cases, sample
 
@@ -73,7 +74,7 @@ def compare(
     from ..comparing.contenders import contenders_for
     from ..comparing.servers import ModelFlags, models_for
     from ..comparing.tables import as_text
-    from ..runner import hold_back_warnings
+    from ..running.runner import hold_back_warnings
 
     warnings = hold_back_warnings()
     of_models = ModelFlags(**{field.name: given.pop(field.name) for field in fields(ModelFlags)})
@@ -85,13 +86,13 @@ def compare(
     try:
         comparison = Comparison(contenders, cases, sample(cases, limit, seed), rules, folder)
         in_use = ", ".join(str(one.model) for one in models)
-        terminal.note("\n".join([*dict.fromkeys(warnings), f"Model: {in_use}"]))
+        console.note("\n".join([*dict.fromkeys(warnings), f"Model: {in_use}"]))
         if folder:
             without = " without --fail-under" * rules.is_gated
-            terminal.interrupt_note = f"Interrupted. The same command{without} goes on from here."
+            console.interrupt_note = f"Interrupted. The same command{without} goes on from here."
         comparison.run()
         summary, lines = comparison.summary(file.name), comparison.lines
-        terminal.say(json.dumps(summary) if as_json else as_text(summary, lines))
+        console.say(json.dumps(summary) if as_json else as_text(summary, lines))
         if folder:
             _write_reports(folder, summary, lines)
     except OSError as error:
@@ -125,29 +126,29 @@ def _write_reports(folder: Path, summary: dict[str, Any], lines: list[dict[str, 
 
     write_report(folder / REPORT, summary, lines)
     write_csv(folder / SHEET, lines)
-    terminal.note(f"Report: {folder / REPORT}")
+    console.note(f"Report: {folder / REPORT}")
 
 
 def _exit_code(summary: dict[str, Any], lines: list[dict[str, Any]], mark: float | None) -> int:
     rows = summary["rows"]
     failed = [line for line in lines if line["status"] == "failed"]
     if failures := sum(row["provider_failures"] for row in rows):
-        terminal.note(
+        console.note(
             f"The provider failed in {failures} of {len(lines)} runs, which count as wrong. "
             "With --out, --retry-failed runs them again."
         )
     if failed:
-        terminal.note(f"The first failure: {failed[0]['detail']}")
+        console.note(f"The first failure: {failed[0]['detail']}")
     if errors := [line["score_error"] for line in lines if line["score_error"]]:
-        terminal.note(f"The first run that was not scored: {errors[0]}")
+        console.note(f"The first run that was not scored: {errors[0]}")
     if summary["missing"]:
         why = "was reached" if summary["is_cost_known"] else "can't be kept, as a cost is unknown"
-        terminal.note(f"--max-total-cost {why}, with {summary['missing']} runs to go.")
+        console.note(f"--max-total-cost {why}, with {summary['missing']} runs to go.")
         return 3
     under = [row["name"] for row in rows if mark is not None and row["accuracy"] < mark - 1e-9]
     if under:
-        terminal.note(f"Under {mark:.0%}: {', '.join(under)}.")
+        console.note(f"Under {mark:.0%}: {', '.join(under)}.")
     is_unproven = mark is not None and summary["judge"] and not summary["judge"]["is_reliable"]
     if is_unproven:
-        terminal.note("--fail-under can't be passed on the scores of a judge that failed its exam.")
+        console.note("--fail-under can't be passed on the scores of a judge that failed its exam.")
     return int(bool(under or is_unproven) or len(failed) == len(lines))

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .. import flags
+from ..diagnosing.rounds import Event, in_words, turns_in
 from ..errors import WrongCall
-from ..rounds import Event, in_words, turns_in
-from ..terminal import aligned, before_leaving, note, say
-from ..user_files import OF_THE_STORE, load_environment
+from ..running.user_files import OF_THE_STORE, load_environment
+from ..terminal.console import aligned, before_leaving, note, say
+from . import flags
 
 if TYPE_CHECKING:
     from ...kit import Record, Thread, Threads
-    from ..diagnosis import Finding
-    from ..trace import Trace
+    from ..diagnosing.diagnosis import Finding
+    from ..terminal.trace import Trace
 
 LISTED = ("thread", "pattern", "status", "reason", "task", "updated", "usage", "pending")
 
@@ -47,9 +47,9 @@ def runs(waiting: bool, delete: tuple[str, ...], db: str | None, as_json: bool) 
 @flags.as_json
 def trace(thread: str, db: str | None, as_json: bool) -> None:
     """Show a thread's past runs: each round's tokens, cost and time, decisions, and faults."""
-    from ..approving import exactly
-    from ..diagnosis import diagnose
-    from ..trace import Trace
+    from ..diagnosing.diagnosis import diagnose
+    from ..running.approving import exactly
+    from ..terminal.trace import Trace
 
     threads = existing_store(db)
     found, events, records = threads.get(thread), threads.events(thread), threads.decisions(thread)
@@ -111,7 +111,7 @@ def _delete(threads: "Threads", names: list[str], as_json: bool) -> None:
 
 
 def _show_turn(shown: "Trace", turn: list[Event], thread: "Thread") -> None:
-    from ..trace import spending, totals
+    from ..terminal.trace import spending, totals
 
     rounds = 0
     for event in turn:
@@ -130,7 +130,7 @@ def _finding(finding: "Finding") -> str:
 
 
 def _table(threads: list["Thread"]) -> str:
-    from ..approving import exactly
+    from ..running.approving import exactly
 
     rows: list[Any] = [("THREAD", "PATTERN", "STATUS", "UPDATED", "TASK")]
     for one in threads:
@@ -142,7 +142,7 @@ def _table(threads: list["Thread"]) -> str:
 
 
 def _decision(record: "Record") -> str:
-    from ..approving import exactly
+    from ..running.approving import exactly
 
     decision = record.decision
     why = f": {decision.reason}" if decision.reason else ""

@@ -4,8 +4,8 @@ import json
 
 import click
 
-from ..flags import as_json
-from ..terminal import say
+from ..terminal.console import say
+from .flags import as_json
 
 
 @click.group()

@@ -8,11 +8,14 @@ from typing import Any
 
 import click
 
-from .. import catalogue, flags, scaffold, terminal
+from .. import catalogue
+from ..catalogue import scaffold
 from ..errors import WrongCall
-from ..options import Options
-from ..terminal import say
-from ..user_files import existing
+from ..running.options import Options
+from ..running.user_files import existing
+from ..terminal import console
+from ..terminal.console import say
+from . import flags
 
 
 @click.command()
@@ -23,8 +26,8 @@ def new(name: str) -> None:
     say(f"Wrote {folder}")
     if folder not in catalogue.folders():
         say(f"For patternbook to find it, set PATTERNBOOK_PATH to {folder.parent}")
-    say(f"Run it:   {terminal.command_line('run', name)}")
-    say(f"Check it: {terminal.command_line('check', str(folder))}")
+    say(f"Run it:   {console.command_line('run', name)}")
+    say(f"Check it: {console.command_line('check', str(folder))}")
 
 
 @click.command()
@@ -32,14 +35,14 @@ def new(name: str) -> None:
 @flags.as_json
 def check(folder: str, as_json: bool) -> int:
     """Hold the pattern in FOLDER to the contract, on scripted models."""
-    terminal.reserve_output()
+    console.reserve_output()
     is_a_name = not os.path.exists(folder) and catalogue.hyphenated(folder) in catalogue.names()  # noqa: PTH110
     pattern = catalogue.find(folder) if is_a_name else catalogue.adopt(existing(folder, "FOLDER"))
     pattern.load()
     from ..conformance import CHECKS, run_check
-    from ..wiring import collect_warnings
+    from ..running.wiring import collect_warnings
 
-    collect_warnings(terminal.note)
+    collect_warnings(console.note)
     faults = {}
     for name in CHECKS:
         faults[name] = run_check(name, pattern)
@@ -65,12 +68,12 @@ def copy(
     """Copy a pattern, its tests and the kit that it needs into the package DEST."""
     if given["docs"] is not None:
         raise WrongCall("--docs can't be copied. Leave it out, and give the copy a retriever.")
-    terminal.reserve_output()
+    console.reserve_output()
     pattern = catalogue.find(name)
     from ..copying.copy import copy_pattern
-    from ..wiring import collect_warnings
+    from ..running.wiring import collect_warnings
 
-    collect_warnings(terminal.note)
+    collect_warnings(console.note)
     folder = Path(os.path.abspath(os.path.expanduser(dest)))  # noqa: PTH100, PTH111 (these fold `..`)
     done = copy_pattern(pattern, folder, Options(**given), force, dry_run, server)
     if as_json:

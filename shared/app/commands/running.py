@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .. import catalogue, flags, terminal
+from .. import catalogue
 from ..errors import WrongCall
-from ..options import Options
-from ..user_files import LARGEST_BYTES, OF_THE_STORE, decoded, load_environment
+from ..running.options import Options
+from ..running.user_files import LARGEST_BYTES, OF_THE_STORE, decoded, load_environment
+from ..terminal import console
+from . import flags
 from .history import existing_store, open_store
 
 if TYPE_CHECKING:
-    from ..runner import Runner
+    from ..running.runner import Runner
 
 GOODBYES = ("exit", "quit", "/exit", "/quit")
 
@@ -52,7 +54,7 @@ def chat(name: str, thread: str | None, **given: Any) -> None:
     """Talk with a pattern, on one thread. `exit` or the end of input ends it."""
     thread = _named(thread)
     runner = _runner(catalogue.find(name), thread, is_chat=True, **given)
-    while (line := terminal.ask("> ")) is not None and line.lower() not in GOODBYES:
+    while (line := console.ask("> ")) is not None and line.lower() not in GOODBYES:
         if line:
             runner.report(runner.converse(line, thread))
 
@@ -77,10 +79,10 @@ def resume(
     **display: bool,
 ) -> int:
     """Go on after a pause, a crash or Ctrl-C. A call that waits needs a decision."""
-    terminal.reserve_output()
-    from .. import approving
-    from ..remembering import for_resuming
-    from ..runner import Display, Runner, hold_back_warnings
+    console.reserve_output()
+    from ..running import approving
+    from ..running.remembering import for_resuming
+    from ..running.runner import Display, Runner, hold_back_warnings
 
     hold_back_warnings()
     decision = approving.from_flags(approve, reject, edit, calls)
@@ -102,10 +104,10 @@ def _runner(
     is_chat: bool = False,
     **given: Any,
 ) -> "Runner":
-    terminal.reserve_output()
+    console.reserve_output()
     Options(**given).checked(pattern)  # a wrong flag should not have to wait for the imports
-    from ..remembering import for_a_later_turn
-    from ..runner import Display, Runner, hold_back_warnings
+    from ..running.remembering import for_a_later_turn
+    from ..running.runner import Display, Runner, hold_back_warnings
 
     hold_back_warnings()
     load_environment(Path(".env"), only=OF_THE_STORE)

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import click
 
 from ...kit.models.choosing import is_local
-from .. import terminal, wiring
 from ..errors import WrongCall
-from ..options import Options, without_credentials
-from ..progress import progress_bar
+from ..running import wiring
+from ..running.options import Options, without_credentials
+from ..terminal import console
+from ..terminal.progress import progress_bar
 from . import fingerprints, trials
 from .cases import Case
 from .contenders import Contender
@@ -106,7 +107,7 @@ class Comparison:
             due.sort(key=lambda run: self._contenders.index(run.entrant.contender))
         self._kept = len(self._runs) - len(due)
         others = " The others are from an earlier start, as they were then." * bool(self._kept)
-        terminal.note(f"Runs to make: {len(due):,} of {len(self._runs):,}.{others}")
+        console.note(f"Runs to make: {len(due):,} of {len(self._runs):,}.{others}")
         with progress_bar("Comparing") as progress, ThreadPoolExecutor(self._concurrency) as pool:
             progress(0, len(due))
             try:
@@ -142,7 +143,7 @@ class Comparison:
         """Anything may have changed since an earlier start, so a gate judges only its own runs."""
         is_finished = len(self._journal.lines) == len(self._runs)
         if place := self._journal.set_aside():
-            terminal.note(f"--fail-under makes every run anew. The earlier results are in {place}.")
+            console.note(f"--fail-under makes every run anew. The earlier results are in {place}.")
         if is_finished:  # or else its spending still counts towards --max-total-cost
             self._journal.about.pop("account", None)
 
@@ -162,7 +163,7 @@ class Comparison:
             self._journal.add(line | _place(run))
 
     def _examine(self, judge: Judge) -> None:
-        terminal.note("Trying the judge on answers that are known to be right or wrong.")
+        console.note("Trying the judge on answers that are known to be right or wrong.")
         try:
             with self._purse.apart_from_runs():
                 self._journal.remember(judge=judge.sit_exam(self._cases))
@@ -209,5 +210,5 @@ def _place(run: Run) -> Line:
 
 def _scratch_folder() -> Path:
     folder = Path(tempfile.mkdtemp(prefix="patternbook-"))
-    terminal.before_leaving(lambda: shutil.rmtree(folder, ignore_errors=True))
+    console.before_leaving(lambda: shutil.rmtree(folder, ignore_errors=True))
     return folder

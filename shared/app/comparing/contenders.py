@@ -8,7 +8,7 @@ from typing import Any
 from .. import catalogue
 from ..catalogue import Pattern, hyphenated
 from ..errors import WrongCall, unknown
-from ..options import GOES_WITH, OPTIONAL, Options
+from ..running.options import GOES_WITH, OPTIONAL, Options
 
 OF_A_MODEL = ("model", "base_url", "model_option", "price", "tool_calling")
 NAMED_PROMPT = 30  # characters of a prompt that go into a row's name

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..catalogue import ROOTS
 from ..documents.files import find_files
-from ..options import Options, without_credentials
+from ..running.options import Options, without_credentials
 from .cases import Case
 from .contenders import Contender
 from .servers import address_of

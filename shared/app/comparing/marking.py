@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..diagnosis import diagnose
+from ..diagnosing.diagnosis import diagnose
 from .cases import Case
 from .scorers import NotScored, Scorer, evidence_recall, label_in
 from .trials import Entrant, Trial

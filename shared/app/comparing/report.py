@@ -9,9 +9,9 @@ import jinja2
 
 from ...kit.turn.history import describe
 from ...kit.turn.text import clip
-from ..rounds import Event, in_words
-from ..terminal import dollars, safe
-from ..trace import LONGEST_TEXT, spending, totals
+from ..diagnosing.rounds import Event, in_words
+from ..terminal.console import dollars, safe
+from ..terminal.trace import LONGEST_TEXT, spending, totals
 from . import private
 from .plot import plot_of
 

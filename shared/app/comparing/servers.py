@@ -13,9 +13,9 @@ from ...kit.models.choosing import (
     is_local,
     provider_of,
 )
-from .. import wiring
 from ..errors import WrongCall, unknown
-from ..options import Options
+from ..running import wiring
+from ..running.options import Options
 from .purse import has_price
 
 JUDGE = "judge"

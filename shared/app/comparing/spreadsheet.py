@@ -9,7 +9,7 @@ from typing import Any
 
 from ...kit.turn.history import to_json
 from ...kit.turn.text import clip
-from ..terminal import safe
+from ..terminal.console import safe
 from . import private
 
 FIRST = ("row", "pattern", "model", "prompt", "id", "repeat", "input", "expected", "answer")

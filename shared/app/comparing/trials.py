@@ -20,8 +20,8 @@ from ...kit.ready.search import quoted_hit
 from ...kit.threads.turns import Event
 from ...kit.turn.state import Usage
 from ...kit.turn.text import one_line
-from .. import wiring
-from ..options import Options
+from ..running import wiring
+from ..running.options import Options
 from .contenders import Contender
 from .purse import Purse, Spent, has_price
 from .scorers import label_instruction

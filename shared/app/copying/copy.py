@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..catalogue import Pattern
 from ..errors import WrongCall
-from ..options import Options
+from ..running.options import Options
 from . import package
 from .serving import AEGRA, CONFIG, add_server
 from .sources import KIT, Sources, kit_exports, pruned_init

@@ -7,11 +7,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .. import wiring
 from ..catalogue import Pattern
 from ..errors import WrongCall
-from ..options import Options
-from ..tool_choice import ready_made_name
+from ..running import wiring
+from ..running.options import Options
+from ..running.tool_choice import ready_made_name
 from .sources import ABSOLUTE_IMPORT, Sources, kit_exports, names_in
 
 FOLDER = "tuned"

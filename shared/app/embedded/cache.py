@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 from ...kit.models.choosing import embedded_file
 from ...kit.turn.text import one_line
 from ..errors import WrongCall
-from ..progress import progress_bar
-from ..terminal import note
+from ..terminal.console import note
+from ..terminal.progress import progress_bar
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DOWNLOAD_BYTES = 3_425_000_000

@@ -17,7 +17,7 @@ from mcp.types import CallToolResult, Tool
 
 from ...kit.turn.text import clip, one_line
 from ...kit.turn.waiting import on_shared_loop, run_to_end
-from .. import terminal
+from ..terminal import console
 from .file import Server
 
 START_SECONDS = 30
@@ -124,7 +124,7 @@ def connect(servers: Sequence[Server]) -> list[Connection]:
     """Start them all at once, and wait until each is ready or has failed."""
     secrets = sorted(set[str]().union(*(s.secrets() for s in servers)), key=len, reverse=True)
     connections = [Connection(server, secrets) for server in servers]
-    terminal.before_leaving(lambda: _wait_for([one.close() for one in connections]))
+    console.before_leaving(lambda: _wait_for([one.close() for one in connections]))
     _wait_for([one.open() for one in connections])
     return connections
 

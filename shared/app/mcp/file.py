@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import WrongCall
-from ..user_files import read_text
+from ..running.user_files import read_text
 
 MOST_SERVERS = 50
 STRING = r'("(?:[^"\\\n]|\\.)*+"?)'

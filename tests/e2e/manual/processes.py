@@ -19,7 +19,7 @@ from . import stand_ins
 SLOW_IMPORTS = [
     __name__,
     "patternbook.app.cli",
-    "patternbook.app.runner",
+    "patternbook.app.running.runner",
     "patternbook.app.comparing.comparison",
     "patternbook.app.comparing.report",
     "patternbook.kit.models.openai_compatible",

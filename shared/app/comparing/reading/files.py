@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import WrongCall
-from ...user_files import decoded
+from ...running.user_files import decoded
 from .delimited import delimited_rows
 from .json_rows import json_rows
 from .rows import Row

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import WrongCall
-from ...user_files import existing
+from ...running.user_files import existing
 from ..cases import Case, listed
 from ..reading.rows import as_text
 from .doubt import NotScored

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .errors import WrongCall, unknown
-from .terminal import note
+from ..errors import WrongCall, unknown
+from ..terminal.console import note
 
 PACKAGE = __name__.partition(".")[0]
 ROOTS = [Path(root).resolve() for root in sys.modules[PACKAGE].__path__]

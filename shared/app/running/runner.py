@@ -10,17 +10,18 @@ from typing import Any
 
 import click
 
-from ..kit import ApprovalWaiting, Decision, SetupError, Thread, Threads
-from ..kit.standalone import EXIT_CODES
-from ..kit.storage.database import StoreUnavailable
-from ..kit.storage.sqlite import cause_of
-from ..kit.turn.text import one_line
-from . import approving, terminal, wiring
-from .catalogue import Pattern
-from .errors import WrongCall
+from ...kit import ApprovalWaiting, Decision, SetupError, Thread, Threads
+from ...kit.standalone import EXIT_CODES
+from ...kit.storage.database import StoreUnavailable
+from ...kit.storage.sqlite import cause_of
+from ...kit.turn.text import one_line
+from ..catalogue import Pattern
+from ..errors import WrongCall
+from ..terminal import console
+from ..terminal.trace import Trace, totals
+from . import approving, wiring
 from .options import Options
 from .remembering import to_remember
-from .trace import Trace, totals
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Runner:
         try:
             return self.run(line, thread)
         except ApprovalWaiting as error:
-            terminal.note(str(error))
+            console.note(str(error))
             return self._asking_in_person(self.threads.get(thread))
 
     def resume(self, thread: str, decision: Decision | None, calls: Sequence[str]) -> Thread:
@@ -85,26 +86,26 @@ class Runner:
 
     def report(self, result: Thread) -> int:
         """Print how the turn ended, and return its exit code."""
-        is_on_screen = terminal.shows_both_streams() and not self.display.quiet
+        is_on_screen = console.shows_both_streams() and not self.display.quiet
         if self.display.as_json:
-            terminal.say(json.dumps(self._as_data(result)))
+            console.say(json.dumps(self._as_data(result)))
         elif result.answer and not (is_on_screen and result.answer == self._trace.last_reply):
-            terminal.say(result.answer)
+            console.say(result.answer)
         if result.detail and result.detail not in result.answer:
-            terminal.note(result.detail)
+            console.note(result.detail)
         if result.pending:
-            terminal.note(approving.how_to_decide(result, self.threads.location))
+            console.note(approving.how_to_decide(result, self.threads.location))
         if not self.display.quiet:
             ending = result.status + (f" ({result.reason})" if result.reason else "")
-            terminal.note(f"{ending}: {totals(result.usage)}. Thread {result.thread}")
+            console.note(f"{ending}: {totals(result.usage)}. Thread {result.thread}")
         return EXIT_CODES[result.status]
 
     def _asking_in_person(self, result: Thread) -> Thread:
-        while result.pending and terminal.has_person() and not self.display.as_json:
+        while result.pending and console.has_person() and not self.display.as_json:
             if result.detail:
-                terminal.note(result.detail)
+                console.note(result.detail)
             if self.display.is_chat:  # lines pasted ahead were meant as messages
-                terminal.discard_typed_ahead()
+                console.discard_typed_ahead()
             if not (decision := approving.ask(result.pending[0])):
                 break
             result = self._decide(result.thread, decision, _ids(result)[:1])
@@ -117,7 +118,7 @@ class Runner:
 
     def _turn(self, thread: str, drive: Callable[..., Thread]) -> Thread:
         go_on = approving.resume_line(thread, self.threads.location)
-        terminal.interrupt_note = f"Interrupted. To go on: {go_on}"
+        console.interrupt_note = f"Interrupted. To go on: {go_on}"
         try:
             return drive(context=self._context, on_event=self._show, tokens=self.display.stream)
         except ApprovalWaiting as error:
@@ -140,7 +141,7 @@ class Runner:
     def _show(self, event: dict[str, Any]) -> None:
         while self._held_back and event["event"] != "resume":  # which may yet be a wrong call
             self._trace.rest()
-            terminal.note(self._held_back.pop(0))
+            console.note(self._held_back.pop(0))
         if not self.display.quiet:
             self._trace(event)
 

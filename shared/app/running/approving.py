@@ -4,11 +4,12 @@ import getpass
 import json
 from collections.abc import Sequence
 
-from ..kit import Decision, Pending, SetupError, Thread
-from ..kit.calls.arguments import read_value
-from ..kit.storage.addresses import is_postgres
-from . import STARTED, terminal
-from .errors import WrongCall
+from ...kit import Decision, Pending, SetupError, Thread
+from ...kit.calls.arguments import read_value
+from ...kit.storage.addresses import is_postgres
+from .. import STARTED
+from ..errors import WrongCall
+from ..terminal import console
 from .user_files import existing, read_text
 
 QUESTION = "approve, edit or reject? (Enter decides later) "
@@ -36,18 +37,18 @@ def calls_seen(thread: Thread, decision: Decision | None) -> list[str]:
 
 def ask(call: Pending) -> Decision | None:
     """None if the person decides later. Only a clear yes approves."""
-    terminal.note(f"Waiting for approval: {exactly(call)}")
-    while answer := terminal.ask(QUESTION):
+    console.note(f"Waiting for approval: {exactly(call)}")
+    while answer := console.ask(QUESTION):
         match answer.lower():
             case "approve" | "a" | "yes" | "y":
                 return Decision("approve", by=_user())
             case "reject" | "r" | "no" | "n":
-                return Decision("reject", reason=terminal.ask("Why? ") or "", by=_user())
+                return Decision("reject", reason=console.ask("Why? ") or "", by=_user())
             case "edit" | "e":
                 try:
-                    return _edit(terminal.ask("All its arguments, as JSON: ") or "")
+                    return _edit(console.ask("All its arguments, as JSON: ") or "")
                 except (WrongCall, SetupError) as error:
-                    terminal.note(str(error))
+                    console.note(str(error))
     return None
 
 
@@ -71,8 +72,8 @@ def how_to_decide(thread: Thread, store: str) -> str:
 
 def resume_line(thread: str, store: str, *flags: str) -> str:
     if thread.startswith("-"):
-        return terminal.command_line("resume", "--db", store, *flags, "--", thread)
-    return terminal.command_line("resume", thread, "--db", store, *flags)
+        return console.command_line("resume", "--db", store, *flags, "--", thread)
+    return console.command_line("resume", thread, "--db", store, *flags)
 
 
 def _edit(text: str) -> Decision:

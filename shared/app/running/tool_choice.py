@@ -7,10 +7,10 @@ from pathlib import Path
 
 from langchain_core.tools import BaseTool
 
-from ..kit.ready.calculator import calculator
-from ..kit.ready.files import load_tools
-from ..kit.ready.web import weather_tool, web_search_tool, wikipedia_tool
-from ..kit.turn.errors import SetupError
+from ...kit.ready.calculator import calculator
+from ...kit.ready.files import load_tools
+from ...kit.ready.web import weather_tool, web_search_tool, wikipedia_tool
+from ...kit.turn.errors import SetupError
 
 
 def _web_search() -> BaseTool:

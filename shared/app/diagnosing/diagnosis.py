@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..kit.calls.replies import FORMAT_BREAK
-from ..kit.tools.guards import KEEPS_FAILING, NOT_RUN_AGAIN, SAME_AGAIN
-from ..kit.turn.text import clip
+from ...kit.calls.replies import FORMAT_BREAK
+from ...kit.tools.guards import KEEPS_FAILING, NOT_RUN_AGAIN, SAME_AGAIN
+from ...kit.turn.text import clip
 from .rounds import Call, Event, Round, rounds_in
 
 SPARE_ROUNDS = 3  # of searching that adds nothing; one or two are a fair cross-check

@@ -4,8 +4,8 @@ import io
 import os
 from pathlib import Path
 
-from .errors import WrongCall
-from .terminal import note
+from ..errors import WrongCall
+from ..terminal.console import note
 
 LARGEST_BYTES = 4 * 2**20
 OF_THE_STORE = r"PATTERNBOOK_DB|PG[A-Z_]+"  # the variables that opening it may need
@@ -28,7 +28,7 @@ def read_text(path: Path) -> str:
 
 
 def decoded(data: bytes, source: str) -> str:
-    from .documents.text import Unreadable, decode
+    from ..documents.text import Unreadable, decode
 
     try:
         return decode(data).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -42,7 +42,7 @@ def load_environment(file: Path, only: str | None = None) -> None:
         return
     from dotenv.parser import parse_stream
 
-    from ..kit.models.environment import add_to_environment
+    from ...kit.models.environment import add_to_environment
 
     text = read_text(file)
     if not only and (bad := [line for line in parse_stream(io.StringIO(text)) if line.error]):

@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from .catalogue import Pattern
-from .errors import WrongCall, unknown
+from ..catalogue import Pattern
+from ..errors import WrongCall, unknown
 from .user_files import existing, read_text
 
 # A pattern names those of them that it honours. All patterns honour the other flags.

@@ -12,7 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 from langgraph.checkpoint.memory import InMemorySaver
 
-from ..kit import (
+from ...kit import (
     Approval,
     Budget,
     Context,
@@ -23,19 +23,19 @@ from ..kit import (
     search_tool,
     traced,
 )
-from ..kit.approval.gate import names_of
-from ..kit.models.choosing import EMBEDDED, KEYS, Choice, choose_model, provider_of
-from ..kit.models.loading import NO_KEY
-from ..kit.tools.declared import is_destructive
-from ..kit.tracing.leaving import send_last_traces
-from . import terminal
-from .catalogue import Pattern
-from .documents import open_documents
-from .embedded import cache
-from .errors import WrongCall, unknown
-from .garbage import spare_what_is_loaded
+from ...kit.approval.gate import names_of
+from ...kit.models.choosing import EMBEDDED, KEYS, Choice, choose_model, provider_of
+from ...kit.models.loading import NO_KEY
+from ...kit.tools.declared import is_destructive
+from ...kit.tracing.leaving import send_last_traces
+from ..catalogue import Pattern
+from ..documents import open_documents
+from ..embedded import cache
+from ..errors import WrongCall, unknown
+from ..garbage import spare_what_is_loaded
+from ..terminal import console
+from ..terminal.progress import progress_bar
 from .options import Options
-from .progress import progress_bar
 from .tool_choice import choose_tools
 from .user_files import existing
 
@@ -137,7 +137,7 @@ def build(
     memory = {"store": store} if pattern.needs_store and store is not None else {}
     graph: Graph = pattern.load().build(model, checkpointer=saver, **memory, **arguments)
     graph.name = pattern.name  # a pattern may be another's graph, wired differently
-    terminal.before_leaving(send_last_traces)
+    console.before_leaving(send_last_traces)
     return traced(graph)
 
 
@@ -171,7 +171,7 @@ def _context(options: Options) -> Context:
 
 
 def _embeddings(options: Options) -> Embeddings | None:
-    from .embedded.embeddings import chosen_embeddings
+    from ..embedded.embeddings import chosen_embeddings
 
     return chosen_embeddings(options.embeddings)
 
@@ -185,7 +185,7 @@ def documents(options: Options) -> KeywordIndex:
 def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
     tools = choose_tools(options.tools)
     if options.mcp:
-        from .mcp import mcp_tools  # slow to import
+        from ..mcp import mcp_tools  # slow to import
 
         tools += mcp_tools(
             Path(options.mcp), taken={*pattern.own_tools, *(tool.name for tool in tools)}

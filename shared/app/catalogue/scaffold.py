@@ -4,9 +4,9 @@ import keyword
 import re
 from pathlib import Path
 
-from . import catalogue
-from .errors import WrongCall
-from .terminal import note
+from ..errors import WrongCall
+from ..terminal.console import note
+from . import finding
 
 TEMPLATE = Path(__file__).with_name("template")
 PACKAGE_INIT = '''\
@@ -19,13 +19,13 @@ __path__ = [*__path__, *patternbook.__path__]
 
 
 def write(name: str) -> Path:
-    name = catalogue.hyphenated(name)
+    name = finding.hyphenated(name)
     module = name.replace("-", "_")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", module) or keyword.iskeyword(module):
         raise WrongCall("A pattern's name is letters, digits and hyphens, as in my-pattern.")
-    home = catalogue.home_for_new_patterns()
+    home = finding.home_for_new_patterns()
     folder = home / module
-    if name in catalogue.names() or module in catalogue.RESERVED or folder.exists():
+    if name in finding.names() or module in finding.RESERVED or folder.exists():
         raise WrongCall(f"The name {name} is taken.")
     if not home.name.isidentifier():
         raise WrongCall(f"{home} can't hold patterns: pytest needs it to have a package's name.")
@@ -41,8 +41,7 @@ def write(name: str) -> Path:
         if not (home / "__init__.py").exists():
             (home / "__init__.py").write_text(PACKAGE_INIT, "utf-8")
         elif (
-            home not in catalogue.ROOTS
-            and b"patternbook" not in (home / "__init__.py").read_bytes()
+            home not in finding.ROOTS and b"patternbook" not in (home / "__init__.py").read_bytes()
         ):
             lines = PACKAGE_INIT.partition("\n")[2]
             note(f"For its tests, add to {home / '__init__.py'}:\n{lines}")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
-from .terminal import is_fancy, note
+from .console import is_fancy, note
 
 SECONDS_BETWEEN_LINES = 1
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..kit import SetupError, Thread, Threads
-from ..kit.models.choosing import KEYS, address_in_environment, has_key, provider_of
-from .catalogue import Pattern
-from .errors import WrongCall
+from ...kit import SetupError, Thread, Threads
+from ...kit.models.choosing import KEYS, address_in_environment, has_key, provider_of
+from ..catalogue import Pattern
+from ..errors import WrongCall
 from .options import Options, pairs_of, without_credentials
 from .user_files import load_environment
 

@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from ..kit import Usage
-from ..kit.turn.history import describe
-from ..kit.turn.text import clip
-from .terminal import dollars, is_fancy, safe
+from ...kit import Usage
+from ...kit.turn.history import describe
+from ...kit.turn.text import clip
+from .console import dollars, is_fancy, safe
 
 LABEL_WIDTH = 13
 LONGEST_TEXT = 700

@@ -1,0 +1,1 @@
+"""Read a stored turn, and name what went wrong in it."""
