@@ -23,6 +23,7 @@ from ..kit import (
     Update,
     best_answer,
     going_nowhere,
+    instant,
     new_turn,
     open_calls,
 )
@@ -92,6 +93,7 @@ class ReAct:
         """A limit or a guard ended the work: answer from what was found so far."""
         return await best_answer(self.caller, state, self.prompt)
 
+    @instant  # it runs in every round
     @staticmethod
     def after_thinking(state: State) -> Literal["act", "finish", "wrap_up"]:
         if state["reason"]:

@@ -38,6 +38,7 @@ from .turn.graphs import MeteredGraph, held_messages
 from .turn.history import calls_of, describe, open_calls, task_position, work_in
 from .turn.nesting import as_attempt, run_function, run_nested
 from .turn.nodes import begin, metered, new_turn
+from .turn.private import instant
 from .turn.request import request_of, task_of
 from .turn.running import tell
 from .turn.settings import Table, read_settings
@@ -105,6 +106,7 @@ __all__ = [
     "history_fault",
     "idempotency_key",
     "idempotent",
+    "instant",
     "load_model",
     "load_tools",
     "main",

@@ -112,7 +112,7 @@ class Gate:
             if not self._toolbox.objection(call, reply)
             and not watch.is_pointless(call)
             and self._needs_approval(call)
-            and not await self._toolbox.was_made(call)
+            and not await self._was_made(reply, call)
         ]
         if not gated or node.meter.left("tool_calls") < 1:
             return None
@@ -128,7 +128,7 @@ class Gate:
         ledger = await self._ledger_for(node)
         records = await on_thread(_records, ledger, node, reply)
         record = records.get(call["id"])
-        if not record and self._needs_approval(call) and not await self._toolbox.was_made(call):
+        if not record and self._needs_approval(call) and not await self._was_made(reply, call):
             if node.meter.left("tool_calls") < 1:
                 return Refused("tool_call_limit")
             return error_result(call, "Not run: it needs a person's approval, and has none.")
@@ -137,7 +137,8 @@ class Gate:
             return error_result(call, f"Not run. A person rejected this call: {reason}")
         if not records:
             return await self._toolbox.oversee(reply, call, run)
-        if not record and (settled := await self._toolbox.settled(reply, call)):
+        effect = await self._toolbox.effect_of(reply, call)
+        if effect and not record and (settled := await effect.settled()):
             return settled
         edit = record.decision.args if record else None
         approved: ToolCall = call if edit is None else {**call, "args": edit}
@@ -149,10 +150,16 @@ class Gate:
                 if isinstance(result.content, str)
                 else [note, *result.content]
             )
-        await self._toolbox.record(reply, call, result)
+        if effect:
+            await effect.ended(result)
         if result is None and record:
             return Refused("outcome_unknown", f"Check {describe(approved)} by hand. {UNKNOWN}")
         return result or unknown_outcome(call, "did not finish")
+
+    async def _was_made(self, reply: AnyMessage, call: ToolCall) -> bool:
+        """An earlier attempt made this call, so it won't run, and nobody need be asked."""
+        effect = await self._toolbox.effect_of(reply, call)
+        return bool(effect and effect.earlier_result())
 
     def _needs_approval(self, call: ToolCall) -> bool:
         return any(self._holds_back(rule, call) for rule in self._rules.get(call["name"], ()))

@@ -4,18 +4,22 @@ It is kept in the graph's own checkpointer, in a namespace beside the thread's. 
 as the thread does, whichever checkpointer that is.
 """
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.errors import GraphBubbleUp
 from typing_extensions import TypedDict
 
 from ..turn.budget import Meter
 from ..turn.history import calls_of, error_result, task_position, with_note
 from ..turn.running import RunningNode
 from ..turn.waiting import on_thread
+from .guards import Refused
 
 FORMAT = 1
 UNKNOWN = (
@@ -30,119 +34,164 @@ NOT_KEPT: dict[str, Any] = {
 }
 
 State = Literal["started", "finished", "replayed", "not_run"]
+Outcome = ToolMessage | Refused
+
+_records: WeakKeyDictionary[Meter, "Record"] = WeakKeyDictionary()  # a meter lasts for one turn
 
 
 class Entry(TypedDict):
     key: str  # of this one call
-    action: str  # the same for all calls of this tool with these arguments
+    action: str  # two fingerprints of the tool and its arguments: the required ones, and all
     attempt: list[int]  # it grows when a pattern tries again, or a new message overtakes the turn
     state: State
     result: ToolMessage | None
 
 
-_of_turn: WeakKeyDictionary[Meter, "Effects"] = WeakKeyDictionary()
+@dataclass
+class Effect:
+    """One call of a tool that is not declared safe to repeat."""
 
+    record: "Record"
+    node: RunningNode
+    call: ToolCall
+    key: str
+    action: str
 
-class Effects:
-    def __init__(self, messages: Sequence[AnyMessage]) -> None:
-        self._task = task_position(messages)
-        self._namespace = f"effects-v{FORMAT}:{_last_answer(messages[: self._task])}"
-        self._entries: dict[str, Entry] = {}
-        self._alike: dict[str, dict[str, Entry]] = {}
-        self._is_loaded = False
-        self.running: set[str] = set()  # the keys of the calls that this run is waiting for
+    async def once(self, run: Callable[[ToolCall], Awaitable[Outcome]]) -> Outcome:
+        """Run the call, unless it has run or may have."""
+        if own := await self._own_result():
+            self.node.meter.charge(tool_calls=1)
+            return own
+        if settled := await self.settled():
+            return settled
+        self.record.running.add(self.key)
+        try:
+            await self._note("started")
+            await self.ended(outcome := await run(self.call))
+        except GraphBubbleUp:  # the tool paused, and LangGraph starts it again with the answer
+            await self._note("not_run")
+            raise
+        finally:
+            self.record.running.discard(self.key)
+        return outcome
 
-    @classmethod
-    async def of(cls, node: RunningNode) -> "Effects":
-        """The outermost graph's, so that every agent inside it shares one."""
-        top = node.outermost()
-        if (meter := top.meter.outermost()) not in _of_turn:
-            _of_turn.setdefault(meter, cls(top.read("messages") or []))
-        await _of_turn[meter]._load(node)
-        return _of_turn[meter]
+    async def settled(self) -> ToolMessage | None:
+        """The result to give in place of running the call, since the same one ran or may have."""
+        if result := self.earlier_result():
+            await self._note("replayed", result)
+            return result
+        alike = self.record.alike(self.action)
+        if any(
+            one["state"] == "started" and one["key"] not in self.record.running for one in alike
+        ):
+            return unknown_outcome(self.call, "was started before, and never ended")
+        return None
 
-    def own_result(self, key: str) -> ToolMessage | None:
-        """This very call finished, and then a pause or a crash kept its step from ending."""
-        entry = self._entries.get(key)
-        return entry["result"].model_copy(deep=True) if entry and entry["result"] else None
-
-    def is_unknown(self, action: str) -> bool:
-        same = self._alike.get(_core_of(action), {}).values()
-        return any(one["state"] == "started" and one["key"] not in self.running for one in same)
-
-    def earlier_result(self, node: RunningNode, call: ToolCall, action: str) -> ToolMessage | None:
+    def earlier_result(self) -> ToolMessage | None:
         """What an earlier attempt got. One that makes the call more often than that may go on."""
-        alike, now = self._alike.get(_core_of(action), {}).values(), self._attempt(node)
-        same = [one for one in alike if one["action"] == action]
+        same = [one for one in self.record.alike(self.action) if one["action"] == self.action]
         worked = [one for one in same if one["result"] and one["result"].status == "success"]
+        now = self._attempt()
         before = [one for one in worked if one["attempt"] < now and one["state"] == "finished"]
         made = sum(one["attempt"] == now for one in worked)
         if made >= len(before) or not (result := before[made]["result"]):
             return None
-        noted: Any = with_note(result, ALREADY_MADE)
+        noted: Any = with_note(result, ALREADY_MADE).content
+        call = self.call
         return ToolMessage(
-            noted.content, tool_call_id=call["id"], name=call["name"], artifact=result.artifact
+            noted, tool_call_id=call["id"], name=call["name"], artifact=result.artifact
         )
 
-    async def note(
-        self,
-        node: RunningNode,
-        key: str,
-        action: str,
-        state: State,
-        result: ToolMessage | None = None,
-    ) -> None:
-        kept = result and result.model_copy(deep=True)
-        entry = Entry(key=key, action=action, attempt=self._attempt(node), state=state, result=kept)
-        self._add(entry)
-        if not (saver := node.outermost().checkpointer):
+    async def ended(self, outcome: Outcome | None) -> None:
+        """With no outcome, nobody knows what came of it."""
+        if isinstance(outcome, Refused):
+            await self._note("not_run")
+        elif outcome is None or outcome.response_metadata.get("outcome") == "unknown":
+            await self._note("started")
+        else:
+            await self._note("finished", outcome)
+
+    async def _own_result(self) -> ToolMessage | None:
+        """This very call finished, and then a pause or a crash kept its step from ending."""
+        for entry in self.record.alike(self.action):
+            if entry["key"] == self.key and entry["result"]:
+                return _copy_of(entry["result"])
+        ledger = self.node.ledger  # where a store in format 1 kept it
+        return (
+            await on_thread(ledger.message, self.node.thread, self.key, self.call)
+            if ledger
+            else None
+        )
+
+    async def _note(self, state: State, result: ToolMessage | None = None) -> None:
+        kept, attempt = result and _copy_of(result), self._attempt()
+        entry = Entry(key=self.key, action=self.action, attempt=attempt, state=state, result=kept)
+        await self.record.add(entry, self.node)
+
+    def _attempt(self) -> list[int]:
+        return [self.record.task, *self.node.attempts]
+
+
+class Record:
+    def __init__(self, top: RunningNode) -> None:
+        messages = top.read("messages") or []
+        self.task, self._saver = task_position(messages), top.checkpointer
+        self._is_sync, self._is_loaded = top.is_sync, not self._saver
+        namespace = f"effects-v{FORMAT}:{_last_answer(messages[: self.task])}"
+        self._place: Any = {"configurable": {"thread_id": top.thread, "checkpoint_ns": namespace}}
+        self._entries: dict[str, dict[str, Entry]] = {}
+        self.running: set[str] = set()  # the keys of the calls that this run is waiting for
+
+    @classmethod
+    async def of(cls, node: RunningNode) -> "Record":
+        """The outermost graph's, so that every agent inside it shares one."""
+        meter = node.meter.outermost()
+        record = _records.get(meter) or _records.setdefault(meter, cls(node.outermost()))
+        if not record._is_loaded:
+            await record._load(node)
+        return record
+
+    def alike(self, action: str) -> list[Entry]:
+        """The calls of the same tool that differ at most in optional arguments."""
+        return list(self._entries.get(action.partition(" ")[0], {}).values())
+
+    async def add(self, entry: Entry, node: RunningNode) -> None:
+        self._keep(entry)
+        if not self._saver:
             return
-        if kept and node.is_private:
-            entry = {**entry, "result": kept.model_copy(update=NOT_KEPT)}
+        if entry["result"] and node.is_private:
+            entry = {**entry, "result": entry["result"].model_copy(update=NOT_KEPT)}
         saved = empty_checkpoint()
         saved["channel_values"], saved["channel_versions"] = {"call": entry}, {"call": saved["id"]}
-        what = self._place(node), saved, {"source": "update", "step": -1}, saved["channel_versions"]
-        await (on_thread(saver.put, *what) if _is_sync(node) else saver.aput(*what))
+        what = self._place, saved, {"source": "update", "step": -1}, saved["channel_versions"]
+        is_sync = self._is_sync or node.is_sync
+        await (on_thread(self._saver.put, *what) if is_sync else self._saver.aput(*what))
 
     async def _load(self, node: RunningNode) -> None:
-        if self._is_loaded or not (saver := node.outermost().checkpointer):
-            return
-        place = self._place(node)
-        if _is_sync(node):
-            saved = await on_thread(lambda: list(saver.list(place)))
+        if self._is_sync or node.is_sync:
+            saved = await on_thread(lambda: list(self._saver.list(self._place)))
         else:
-            saved = [one async for one in saver.alist(place)]
+            saved = [one async for one in self._saver.alist(self._place)]
         if not self._is_loaded:  # a sibling may have got here first, and gone on
             for one in reversed(saved):
-                self._add(one.checkpoint["channel_values"]["call"])
+                self._keep(one.checkpoint["channel_values"]["call"])
             self._is_loaded = True
 
-    def _add(self, entry: Entry) -> None:
-        self._entries[entry["key"]] = entry
-        # A new dict, since a parallel branch may be reading the old one.
-        core = _core_of(entry["action"])
-        self._alike[core] = self._alike.get(core, {}) | {entry["key"]: entry}
-
-    def _attempt(self, node: RunningNode) -> list[int]:
-        return [self._task, *node.attempts]
-
-    def _place(self, node: RunningNode) -> Any:
-        thread = node.outermost().thread
-        return {"configurable": {"thread_id": thread, "checkpoint_ns": self._namespace}}
-
-
-def _core_of(action: str) -> str:
-    return action.partition(" ")[0]
-
-
-def _is_sync(node: RunningNode) -> bool:
-    return node.is_sync or node.outermost().is_sync
+    def _keep(self, entry: Entry) -> None:
+        self._entries.setdefault(entry["action"].partition(" ")[0], {})[entry["key"]] = entry
 
 
 def unknown_outcome(call: ToolCall, what_happened: str) -> ToolMessage:
     result = error_result(call, f"Error: {call['name']} {what_happened}. {UNKNOWN}")
     result.response_metadata = {"outcome": "unknown"}
     return result
+
+
+def _copy_of(result: ToolMessage) -> ToolMessage:
+    """The toolbox goes on to change the one that it has."""
+    kept = copy.copy(result)
+    vars(kept)["additional_kwargs"] = dict(result.additional_kwargs)
+    return kept
 
 
 def _last_answer(earlier: Sequence[AnyMessage]) -> str:

@@ -21,7 +21,7 @@ NOT_RUN_AGAIN = "Not run: this call keeps giving the same result, and nothing ha
 # What the guards know of one result. It is stored with the result, so it survives a restart.
 Mark = dict[str, Any]
 
-_in_fixed_order = json.JSONEncoder(sort_keys=True, default=str).encode
+in_fixed_order = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 class Refused(NamedTuple):
@@ -112,7 +112,7 @@ def going_nowhere(messages: Sequence[AnyMessage]) -> Stop | None:
 
 
 def call_print(call: ToolCall) -> str:
-    return _fingerprint(_in_fixed_order([call["name"], call["args"]]))
+    return _fingerprint(in_fixed_order([call["name"], call["args"]]))
 
 
 def _fingerprint(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import functools
 import inspect
 import math
 import re
@@ -114,10 +113,9 @@ class ReadyTool:
         async def elsewhere(value: Any) -> Any:
             return await on_shared_loop(_awaited(value))
 
-        @functools.wraps(code)
         def run(*args: Any, **kwargs: Any) -> Any:
             value = code(*args, **kwargs)
-            if isinstance(value, Awaitable | AsyncIterator):  # async code behind a sync decorator
+            if isinstance(value, (Awaitable, AsyncIterator)):  # async code behind a sync decorator
                 value = run_to_end(elsewhere(value))
             return self._as_content(value)
 
@@ -130,7 +128,6 @@ class ReadyTool:
             except (SystemExit, KeyboardInterrupt) as error:  # in a task, it would end the loop
                 raise RuntimeError(one_line(error)) from None
 
-        @functools.wraps(code)
         async def run(*args: Any, **kwargs: Any) -> Any:
             return await never_blocking_past(_deadline.get(), content(*args, **kwargs))
 
@@ -167,7 +164,7 @@ class ReadyTool:
         return self._inject(given, runtime)
 
     def _prefers_async(self, node: RunningNode) -> bool:
-        if isinstance(self.tool, StructuredTool | Tool):
+        if isinstance(self.tool, (StructuredTool, Tool)):
             return self.tool.coroutine is not None and not (node.is_sync and self.tool.func)
         return has_own_async_form(self.tool, BaseTool)
 

@@ -1,7 +1,6 @@
 """Give each tool call a name that no other has, and that stays the same across a crash."""
 
 import hashlib
-import json
 from contextvars import ContextVar
 
 from langchain_core.messages import AnyMessage, ToolCall
@@ -10,6 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from ..turn.history import calls_of
 from ..turn.private import numbering_graphs_from
 from ..turn.running import RunningNode, current_node
+from .guards import in_fixed_order
 
 running_call: ContextVar[tuple[AnyMessage, ToolCall]] = ContextVar("running_call")
 
@@ -17,7 +17,7 @@ running_call: ContextVar[tuple[AnyMessage, ToolCall]] = ContextVar("running_call
 def key_of(node: RunningNode, reply: AnyMessage, call: ToolCall) -> str:
     """The model's own id won't do: servers reuse theirs between conversations."""
     place = [node.thread, node.path, reply.id, call["id"], call["name"], call["args"]]
-    return hashlib.sha256(json.dumps(place, sort_keys=True, default=str).encode()).hexdigest()[:32]
+    return hashlib.sha256(in_fixed_order(place).encode()).hexdigest()[:32]
 
 
 def config_for(node: RunningNode, call: ToolCall) -> RunnableConfig:

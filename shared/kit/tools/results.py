@@ -25,7 +25,7 @@ SOURCES = {"base64", "url", "file_id", "source", "data", "image_url", "file", "i
 
 def as_content(value: Any) -> Any:
     """Text or content blocks. LangChain's own `str` would lose the values of an array or a row."""
-    if isinstance(value, str | ToolMessage | Command) or value is None:
+    if isinstance(value, (str, ToolMessage, Command)) or value is None:
         return value or ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
@@ -76,9 +76,11 @@ def _split(call: ToolCall, command: Command[Any]) -> tuple[list[Any], Command[An
 
 
 def _readable(content: Any) -> Any:
-    blocks = [content] if isinstance(content, str) else content
-    attached = [block for block in blocks if _is_attachment(block)]
-    text = without_keys("\n".join(_text_of(one) for one in blocks if not _is_attachment(one)))
+    text, attached = content, []
+    if not isinstance(content, str):
+        attached = [block for block in content if _is_attachment(block)]
+        text = "\n".join(_text_of(block) for block in content if not _is_attachment(block))
+    text = without_keys(text)
     if len(text) > LONGEST_RESULT:
         text = f"{clip(text, LONGEST_RESULT)}\n{TOO_LONG}"
     text = encodable(text) if text.strip() else "(attached)" if attached else NO_OUTPUT

@@ -7,21 +7,19 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
 from itertools import takewhile
 from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
-from langgraph.errors import GraphBubbleUp
 
 from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, error_result, to_json
-from ..turn.running import RunningNode, current_node
-from ..turn.waiting import OutOfTime, on_thread
+from ..turn.running import current_node
+from ..turn.waiting import OutOfTime
 from .declared import is_destructive, may_repeat
-from .effects import Effects, unknown_outcome
+from .effects import Effect, Record, unknown_outcome
 from .guards import Refused, Watch, call_print
 from .invoking import ReadyTool
 from .keys import key_of, running_call
@@ -100,59 +98,20 @@ class Toolbox:
         tool = self._ready[call["name"]].tool
         if is_destructive(tool) and not self.has_gate:
             return error_result(call, NEEDS_A_GATE.format(name=tool.name))
-        if may_repeat(tool):
-            return await run(call)
-        node = current_node()
-        effects, key, action = await Effects.of(node), key_of(node, reply, call), self._action(call)
-        if own := effects.own_result(key) or await _kept_in_the_ledger(node, key, call):
-            node.meter.charge(tool_calls=1)
-            return own
-        if settled := await self.settled(reply, call):
-            return settled
-        effects.running.add(key)
-        try:
-            await effects.note(node, key, action, "started")
-            outcome = await run(call)
-            await self.record(reply, call, outcome)
-        except GraphBubbleUp:  # the tool paused, and LangGraph starts it again with the answer
-            await effects.note(node, key, action, "not_run")
-            raise
-        finally:
-            effects.running.discard(key)
-        return outcome
+        effect = await self.effect_of(reply, call)
+        return await (effect.once(run) if effect else run(call))
 
-    async def was_made(self, call: ToolCall) -> bool:
-        """Whether an earlier attempt at this request made this call, so that it won't run again."""
-        node = current_node()
-        return bool((await Effects.of(node)).earlier_result(node, call, self._action(call)))
-
-    async def settled(self, reply: AnyMessage, call: ToolCall) -> ToolMessage | None:
-        """The result of a call that must not run, since the same one has run or may have."""
-        node, action = current_node(), self._action(call)
-        effects = await Effects.of(node)
-        if result := effects.earlier_result(node, call, action):
-            await effects.note(node, key_of(node, reply, call), action, "replayed", result)
-            return result
-        if effects.is_unknown(action):
-            return unknown_outcome(call, "was started before with these arguments, and never ended")
-        return None
-
-    async def record(
-        self, reply: AnyMessage, call: ToolCall, outcome: ToolMessage | Refused | None
-    ) -> None:
-        """Note what came of a call. With no outcome, nobody knows."""
-        if may_repeat(self._ready[call["name"]].tool):
-            return
-        node = current_node()
-        note = partial(
-            (await Effects.of(node)).note, node, key_of(node, reply, call), self._action(call)
-        )
-        if isinstance(outcome, Refused):
-            await note("not_run")
-        elif outcome is None or outcome.response_metadata.get("outcome") == "unknown":
-            await note("started")
-        else:
-            await note("finished", outcome)
+    async def effect_of(self, reply: AnyMessage, call: ToolCall) -> Effect | None:
+        """What keeps a valid call from running twice, unless its tool may safely be repeated."""
+        node, ready = current_node(), self._ready[call["name"]]
+        if may_repeat(ready.tool):
+            return None
+        # By the arguments as the tool gets them, so that "45" and 45.0 are the same.
+        read, required = ready.read(call["args"]), ready.parameters.get("required", ())
+        core = {name: read[name] for name in required if name in read} or read
+        whole = call_print({**call, "args": read})
+        action = f"{whole if core == read else call_print({**call, 'args': core})} {whole}"
+        return Effect(await Record.of(node), node, call, key_of(node, reply, call), action)
 
     def direct_answer(self, messages: Sequence[AnyMessage]) -> AIMessage | None:
         """The last round's results from tools with `return_direct`, which end the loop."""
@@ -220,16 +179,6 @@ class Toolbox:
         finally:
             running_call.reset(token)
 
-    def _action(self, call: ToolCall) -> str:
-        """By the arguments as the tool gets them, so that "45" and 45.0 are the same.
-
-        Its first part leaves the optional ones out, since a model may add a note when it retries.
-        """
-        read = self.as_the_tool_reads(call)
-        required = self._ready[call["name"]].parameters.get("required") or read
-        core = {name: value for name, value in read.items() if name in required} or read
-        return " ".join(call_print({**call, "args": arguments}) for arguments in (core, read))
-
     async def _start(self, call: ToolCall) -> ToolMessage | Refused:
         node = current_node()
         if stop := node.meter.reserve(tool_calls=1):
@@ -238,11 +187,6 @@ class Toolbox:
         return await self._ready[call["name"]].run(
             call, node, seconds, math.isfinite(self._timeout)
         )
-
-
-async def _kept_in_the_ledger(node: RunningNode, key: str, call: ToolCall) -> ToolMessage | None:
-    """A store in format 1 may have a finished call's result there."""
-    return await on_thread(node.ledger.message, node.thread, key, call) if node.ledger else None
 
 
 def _up_to_the_reply(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:

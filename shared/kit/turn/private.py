@@ -3,16 +3,18 @@
 An upgrade of either may change them, so the versions are pinned, and this is the file to mend.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tracers._streaming import _StreamingCallbackHandler as AnyStream
 from langchain_core.utils._merge import merge_lists
 from langgraph._internal._config import ensure_config
-from langgraph._internal._runnable import RunnableSeq, coerce_to_runnable
+from langgraph._internal._runnable import RunnableCallable, RunnableSeq, coerce_to_runnable
 from langgraph.graph.message import _messages_delta_reducer as add_message_batches
 from langgraph.pregel._messages import StreamMessagesHandler as MessageStream
 from langgraph.runtime import Runtime
@@ -67,6 +69,15 @@ def numbering_graphs_from(config: RunnableConfig, first: int) -> RunnableConfig:
 def as_runnable(node: Any) -> Runnable[Any, Any]:
     """It gets `config`, `runtime` and the rest if it asks for them, as under `add_node`."""
     return coerce_to_runnable(node, name=None, trace=False)
+
+
+def instant(router: Callable[[Any], Any]) -> Runnable[Any, Any]:
+    """For a router that only reads the state: it gets no thread and no span of its own."""
+
+    async def inline(state: Any) -> Any:
+        return router(state)
+
+    return RunnableCallable(router, inline, trace=False)
 
 
 def is_async_only(node: Runnable[Any, Any]) -> bool:
@@ -139,7 +150,11 @@ def code_of(tool: Any) -> Any:
 def with_wrapped_code(tool: Any, around_sync: Any, around_async: Any) -> Any:
     """A copy whose own code is wrapped, inside LangChain's validation and callbacks."""
     copy = tool.model_copy()
-    vars(copy).update(_run=around_sync(tool._run), _arun=around_async(tool._arun))
+    for name, around in {"_run": around_sync, "_arun": around_async}.items():
+        code = getattr(tool, name)
+        wrapper = vars(copy)[name] = functools.wraps(code)(around(code))
+        with suppress(NameError):  # once, or LangChain would evaluate them for every call
+            wrapper.__annotations__ = get_type_hints(code, include_extras=True)
     return copy
 
 
