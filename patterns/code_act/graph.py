@@ -80,15 +80,13 @@ def build_graph(
         """Start the model's program, or go on with it, until it ends or calls a tool."""
         if not (program := state["program"] or program_in(state["messages"], agent.toolbox)):
             return {}  # the reply held no valid program, and `observe` says why
-        after = await run_function(sandbox.advance, program)
-        return (
-            after.as_update() | {"program": program}
-            if isinstance(after, Stop)
-            else {"program": after}
-        )
+        advanced = await run_function(sandbox.advance, program)
+        if isinstance(advanced, Stop):  # the time ran out, or the sandbox itself failed
+            return {"program": program} | advanced.as_update()
+        return {"program": advanced}
 
     async def approve(state: State) -> Update:
-        """Pause if the program's call needs a person."""
+        """Pause if the program's call needs a person, unless a failed program has made it."""
         call = as_reply(state["messages"], state["program"])
         with as_attempt(failed_programs(state["messages"])):
             return await gate.wait_for_decisions({"messages": [call]}) if gate else {}
@@ -99,14 +97,15 @@ def build_graph(
         with as_attempt(failed_programs(state["messages"])):
             (result,) = await toolbox.run([call], gate)
         program = with_result(state["program"], call, result)
-        stop = going_nowhere([call, result]) or keeps_asking(program)  # no `except` can catch it
+        # A program can catch a tool's error, so a limit or a guard stops it from outside.
+        stop = going_nowhere([call, result]) or keeps_asking(program)
         return {"program": program} | (stop.as_update() if stop else {})
 
     async def observe(state: State) -> Update:
         """Show the model what the program printed, or how it failed."""
-        results = await agent.toolbox.run(
-            state["messages"], Report(state["program"], Stop.of(state))
-        )
+        report = Report(state["program"], Stop.of(state))
+        # Nothing runs here: the toolbox takes the report as the result of the `run_python` call.
+        results = await agent.toolbox.run(state["messages"], report)
         facts = context.facts_in([state["messages"][-1], *results])
         return {"messages": results, "facts": facts, "program": {}}
 
@@ -119,6 +118,7 @@ def build_graph(
     def after_observing(state: State) -> Literal["think", "wrap_up"]:
         return "wrap_up" if state["reason"] else "think"
 
+    # A StateGraph whose nodes share the budget. It keeps one model call back for `wrap_up`.
     graph = MeteredGraph(State, budget, wrap_up=True)
     graph.add_node("begin", begin)
     graph.add_node("think", agent.think)  # the model writes a program, or answers

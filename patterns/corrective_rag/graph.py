@@ -60,21 +60,25 @@ def build_graph(
     budget: Budget = Budget(),
     checkpointer: Checkpointer = None,
 ) -> Graph:
-    """`docs` is searched with the task first, and then with the model's own queries."""
+    """`docs` is searched with the task first, and then with the model's own queries.
+
+    With `follow_leads`, each search also looks up the names that its best hits bring up.
+    """
     if not isinstance(max_searches, int) or max_searches < 1:
         raise SetupError(f"`max_searches` is a whole number from 1 up, not {max_searches!r}.")
     documents, caller = Search(docs), Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
 
     def retriever(state: State) -> list[Passage]:
+        """One search. It blocks, so `retrieve` runs it on a thread, under the time limit."""
         query, is_first = state["query"], not state["queries"]
         hits = documents.for_task(state["messages"]) if is_first else documents.find(query)
         return with_leads(documents.find, query, hits) if follow_leads else hits
 
     async def begin(state: State) -> Update:
-        lists: Update = {"queries": [], "ungraded": [], "rejected": [], "relevant": []}
-        query = task_of(state["messages"])
-        return new_turn(state, query=query, is_enough=False, citations=[], **lists)
+        empty: Update = {"ungraded": [], "rejected": [], "relevant": [], "citations": []}
+        task = task_of(state["messages"])
+        return new_turn(state, query=task, queries=[], is_enough=False, **empty)
 
     async def retrieve(state: State) -> Update:
         """Search, and keep the passages that were not seen before."""
@@ -106,10 +110,9 @@ def build_graph(
         """Answer from the relevant passages. The code adds the source of each claim."""
         if not (shown := state["relevant"]):
             return finished(NOT_FOUND)  # no model call, so nothing can be made up
-        reply = or_stop(
-            await caller.write(filled(ANSWER, state, shown), prompt), found_so_far(state)
-        )
-        answer, citations = cited(reply.text, shown, task_of(state["messages"]))
+        reply = await caller.write(filled(ANSWER, state, shown), prompt)
+        text = or_stop(reply, found_so_far(state)).text
+        answer, citations = cited(text, shown, task_of(state["messages"]))
         ending = await reviewer.finish(answer) if answer else finished(NOT_FOUND)
         return ending | {"citations": citations}
 
@@ -120,6 +123,7 @@ def build_graph(
     def after_rewording(state: State) -> Literal["retrieve", "respond"]:
         return "retrieve" if state["query"] else "respond"
 
+    # A StateGraph whose nodes share the budget. `or_stop` ends the turn from any node.
     graph = MeteredGraph(State, budget)
     for node in (begin, retrieve, grade, reword, respond):
         graph.add_node(node)

@@ -67,8 +67,9 @@ def build_graph(
 ) -> Graph:
     """A criterion is a sentence for `judge`, or a function from the task and draft to a `Grade`.
 
-    `model` writes the drafts, unless `writer` is a function or a graph. It gives up after
-    `max_drafts`, or after `patience` revisions in a row that are no better.
+    `model` writes the drafts. `writer` adds to its prompt, or is a function or a graph that writes
+    in its place. The loop gives up after `max_drafts`, or after `patience` revisions in a row
+    that are no better.
     """
     if isinstance(criteria, str) or callable(criteria) or not criteria or not all(criteria):
         raise SetupError("Give a list of one or more criteria.")
@@ -85,7 +86,8 @@ def build_graph(
 
     async def write(state: State) -> Update:
         """The first draft."""
-        return {"draft": or_stop(await caller.run(writer, None, briefing, name="writer")).text}
+        reply = await caller.run(writer, prompt=briefing, name="writer")
+        return {"draft": or_stop(reply).text}
 
     async def evaluate(state: State) -> Update:
         """Grade the latest draft, and keep it if it is the best so far."""
@@ -119,6 +121,7 @@ def build_graph(
         may_go_on = len(state["scores"]) < max_drafts and since_best(state) < patience
         return "revise" if may_go_on and state["score"] != 1 else "finish"
 
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
     graph = MeteredGraph(State, budget)
     for node in (begin, write, evaluate, revise, finish):
         graph.add_node(node)

@@ -22,7 +22,6 @@ from ..kit import (
     gave_up,
     held_messages,
     new_turn,
-    or_stop,
     unstreamed,
 )
 from .conversation import fingerprints, said_in, texts_in, unchecked, with_texts, withheld
@@ -62,9 +61,13 @@ def build_graph(
         return new_turn(state, findings=[])
 
     async def check_input(state: State) -> Update:
-        """New messages join the stored conversation only here, and only as far as they pass."""
+        """New messages join the stored conversation only here, and only as far as they pass.
+
+        A blocked message ends the turn, so the inner graph does not run.
+        """
         new = unchecked([*state["messages"], *held_messages()], state["passed"])
-        or_stop(new or Stop("blocked", LOST))
+        if not new:  # they were held only in memory, and a crash lost them
+            return gave_up(Stop("blocked", LOST))
         screened = await screen("input", texts_in(new), before, caller)
         new = withheld(new) if screened.stop else with_texts(new, screened.texts)
         update = {"messages": new, "passed": fingerprints(new), "findings": screened.findings}
@@ -73,20 +76,26 @@ def build_graph(
     async def answer_and_check(state: State) -> Update:
         """The inner graph answers, unseen and unstored. Only what passes the checks leaves here."""
         with unstreamed(unstored=True):
-            # After a crash it starts afresh, so each start is a later attempt than the one before.
+            # After a crash it starts afresh. As a later `attempt`, it repeats no tool's effect.
             reply = await caller.run(inner, said_in(state["messages"]), attempt=time.time_ns())
         # A stop's particulars may quote the inner graph's work, and nothing checks them.
-        why = Stop(reply.stop.reason) if reply.stop and after else reply.stop
+        inner_stop = Stop(reply.stop.reason) if reply.stop and after else reply.stop
         screened = await screen("output", [reply.text], after, caller)
         update: Update = {"findings": state["findings"] + screened.findings}
         if screened.stop:  # the inner reason wins, since it may be `outcome_unknown`
-            stop = Stop((why or screened.stop).reason, screened.stop.particulars)
+            stop = Stop((inner_stop or screened.stop).reason, screened.stop.particulars)
             return ending(refusal, stop, update)
-        return ending(screened.texts[0], why, update | await results_that_pass(reply, after))
+        update |= await results_that_pass(reply, after)
+        return ending(screened.texts[0], inner_stop, update)
 
-    has_judge = any(isinstance(check, Judge) for check in after)  # it gets the call kept back
-    schema = getattr(inner, "context_schema", None)
-    graph = MeteredGraph(State, budget, wrap_up=has_judge, context_schema=schema, holds_input=True)
+    # A StateGraph whose nodes share the budget. `gave_up` ends the turn from any node.
+    graph = MeteredGraph(
+        State,
+        budget,
+        wrap_up=any(isinstance(check, Judge) for check in after),  # keep a model call back for it
+        context_schema=getattr(inner, "context_schema", None),
+        holds_input=True,  # new messages wait in `held_messages()`, and are not stored unchecked
+    )
     graph.add_sequence([begin, check_input, answer_and_check])
     graph.add_edge(START, "begin")
     graph.add_edge("answer_and_check", END)

@@ -85,25 +85,27 @@ def build_graph(
     team = team_of(agents, tools, approval and approval.under(checkpointer), as_an_agent)
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
-    transfers = {f"{TRANSFER}{name}" for name in agents}
+    transfer_names = {f"{TRANSFER}{name}" for name in agents}
 
     async def begin(state: State) -> Update:
-        """Stay with the last turn's agent, unless it is a graph of yours, with no transfers."""
+        """Stay with the last turn's agent, if it could pass the conversation on again."""
         last = agents.get(state.get("agent", ""))
-        agent = state["agent"] if last and isinstance(last.prompt, str) else next(iter(agents))
+        can_transfer = last and isinstance(last.prompt, str)  # a function or a graph of yours can't
+        agent = state["agent"] if can_transfer else next(iter(agents))
         return new_turn(state, agent=agent, path=[agent], was_warned=False)
 
     async def respond(state: State) -> Update:
         """The agent that holds the conversation works until it answers, or asks for a transfer."""
         name = state["agent"]
         reply = await caller.run(team[name], name=name, stream=reviewer.may_stream)
-        rest = [message for message in reply.work if not is_transfer(message, transfers)]
-        if reply.stop or len(rest) == len(reply.work):
+        transfers = [message for message in reply.work if is_transfer(message, transfer_names)]
+        if reply.stop or not transfers:
             return await reviewer.finish(reply, with_its_work=True)
-        return {"messages": rest}  # without their results, the transfers are open calls again
+        # Leave the transfers' results out. The calls are then open, and `transfer` answers them.
+        return {"messages": [message for message in reply.work if message not in transfers]}
 
     async def transfer(state: State) -> Update:
-        """The conversation may come back to an agent, but not go the same way twice in a turn."""
+        """Pass the conversation on. It may come back, but not go the same way twice in a turn."""
         call, *others = open_calls(state["messages"])
         extra = [refused(one, "only the first transfer of a reply counts.") for one in others]
         agent, wanted = state["agent"], call["name"].removeprefix(TRANSFER)
@@ -127,6 +129,7 @@ def build_graph(
     def after_transferring(state: State) -> Literal["respond", "wrap_up"]:
         return "wrap_up" if state["reason"] else "respond"
 
+    # A StateGraph whose nodes share the budget. An agent's stop ends the turn in `respond`.
     graph = MeteredGraph(State, budget)
     for node in (begin, respond, transfer, wrap_up):
         graph.add_node(node)
@@ -140,6 +143,7 @@ def build_graph(
 
 
 def is_transfer(message: AnyMessage, names: set[str]) -> bool:
+    """Whether it is the result of a transfer tool."""
     return message.type == "tool" and message.name in names and message.status == "success"
 
 

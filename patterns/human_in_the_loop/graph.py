@@ -79,6 +79,7 @@ def build_graph(
         """
         return await agent.act(state)
 
+    # A StateGraph whose nodes share the budget. It keeps one model call back for `wrap_up`.
     graph = MeteredGraph(State, budget, wrap_up=True)
     graph.add_node("begin", agent.begin)
     graph.add_node("think", agent.think)  # the model calls tools, or answers

@@ -100,7 +100,10 @@ def build_graph(
         return {"recalled": facts}
 
     async def respond(state: State) -> Update:
-        """An agent answers with those facts in its prompt. It can also list and forget them."""
+        """An agent answers with those facts in its prompt. It can also list and forget them.
+
+        If the agent is stopped, the turn ends here, and nothing is saved.
+        """
         facts = RECALLED.format(facts=listed(state["recalled"]) or "(nothing)")
         given: list[AnyMessage] = [SystemMessage(facts), *state["messages"]]
         user = get_runtime(User).context or User(state["user"])
@@ -111,15 +114,20 @@ def build_graph(
         """One more model call picks new facts out of the user's message, and they are stored."""
         memories, task = memories_of(state["user"]), task_of(state["messages"])
         saved = await learn(caller, memories, task, state["recalled"])
-        if isinstance(saved, Stop):  # the answer stands
+        if isinstance(saved, Stop):  # the answer stands, and only the status tells of the stop
             stop = Stop(saved.reason, f"{saved.particulars} This message was not remembered.")
             return stop.as_update() | {"status": stop.kind.status}
         for topic, fact in saved.items():
             tell(f"Saved under {topic}: {fact}")
         return {"saved": saved, "status": "answered"}
 
+    # A StateGraph whose nodes share the budget. `or_stop` ends the turn from any node.
     graph = MeteredGraph(
-        State, budget, context_schema=User, owner_field="user", default_owner=default_user
+        State,
+        budget,
+        context_schema=User,
+        owner_field="user",  # it refuses a thread to any other user
+        default_owner=default_user,
     )
     graph.add_sequence([begin, recall, respond, save])
     graph.add_edge(START, "begin")

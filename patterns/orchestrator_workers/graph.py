@@ -41,6 +41,7 @@ Workers:
 Task: {request}"""
 WORK = "Background: {request}\n\nDo only this part: {task}"
 JOIN = "Notes:\n\n{notes}\n\nUse these notes to write one answer to the task.\n\nTask: {request}"
+# The reasons for which a reply is no usable plan, though the model itself works.
 UNREADABLE = ("invalid_format", "cut_off", "empty_reply")
 
 
@@ -108,24 +109,21 @@ def build_graph(
         reports = sorted(state["reports"], key=lambda report: report["number"])
         failed = [(one, Stop(**one["stop"])) for one in reports if one["stop"]]
         notes = "\n\n".join(f"## {one['task']}\n\n{one['text']}" for one in reports if one["text"])
-        answer = reports[0]["text"]
-        if notes and state["subtasks"]:
-            text = JOIN.format(notes=notes, request=task_of(state["messages"]))
-            stream = reviewer.may_stream and not failed
-            reply = await caller.write(text, prompt, wrapping_up=True, stream=stream)
-            if not failed:
-                return await reviewer.finish(or_stop(reply, notes))
-            answer = reply.text or notes
-        if not failed:
-            return await reviewer.finish(answer)
-        # The code names what failed, since a model would smooth it over.
-        lines = [f"- {one['task']} ({one['worker']}): {stop.for_users}" for one, stop in failed]
-        return gave_up(failed[0][1], "\n".join([answer, "", "Not finished:", *lines]))
+        if not (state["subtasks"] and notes):  # the task was not split, or no worker gave any text
+            answer = reports[0]["text"]
+            return partly_done(answer, failed) if failed else await reviewer.finish(answer)
+        text = JOIN.format(notes=notes, request=task_of(state["messages"]))
+        stream = reviewer.may_stream and not failed
+        reply = await caller.write(text, prompt, wrapping_up=True, stream=stream)
+        if failed:
+            return partly_done(reply.text or notes, failed)
+        return await reviewer.finish(or_stop(reply, notes))
 
     def assign(state: State) -> list[Send]:
+        """Start a worker for each subtask or, if there is none, one for the whole task."""
         request = task_of(state["messages"])
         briefs = [(one, WORK.format(request=request, **one)) for one in state["subtasks"]]
-        if not briefs:  # then no join will add the orchestrator's prompt
+        if not briefs:  # its reply will be the answer, so it gets the orchestrator's prompt too
             whole = Subtask(task="The whole task", worker=next(iter(workers)))
             briefs = [(whole, request if prompt == PROMPT else f"{prompt}\n\n{request}")]
         return [
@@ -133,7 +131,8 @@ def build_graph(
             for number, (subtask, brief) in enumerate(briefs, 1)
         ]
 
-    graph = MeteredGraph(State, budget, wrap_up=True)  # it keeps a model call back for `join`
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
+    graph = MeteredGraph(State, budget, wrap_up=True)  # keep a model call back for `join`
     graph.add_node("begin", begin)
     graph.add_node("plan", plan)
     graph.add_node("work", work)
@@ -146,3 +145,9 @@ def build_graph(
     graph.add_edge("join", END)
     compiled = graph.compile(checkpointer, name="orchestrator-workers")
     return compiled.with_config(max_concurrency=concurrency)
+
+
+def partly_done(answer: str, failed: list[tuple[Report, Stop]]) -> Update:
+    """The code names what failed, since a model would smooth it over."""
+    lines = [f"- {one['task']} ({one['worker']}): {stop.for_users}" for one, stop in failed]
+    return gave_up(failed[0][1], "\n".join([answer, "", "Not finished:", *lines]))

@@ -85,11 +85,9 @@ def build_graph(
             reply = await caller.write(f"{state['request']}\n\n{step}", prompt)
         else:
             reply = await caller.run(step, name=name)
-        return (
-            {"failures": {name: vars(reply.stop)}}
-            if reply.stop
-            else {"replies": {name: reply.text}}
-        )
+        if reply.stop:
+            return {"failures": {name: vars(reply.stop)}}
+        return {"replies": {name: reply.text}}
 
     async def merge(state: State) -> Update:
         """Put the sections under their headings. This takes no model call."""
@@ -106,11 +104,11 @@ def build_graph(
         return count | await ending(state, outcome.winner)
 
     def in_order(state: State) -> dict[str, str]:
-        """As they were declared, whichever ended first."""
+        """The replies, in the order in which their branches were declared."""
         return {name: state["replies"][name] for name in branches if name in state["replies"]}
 
     async def ending(state: State, answer: str) -> Update:
-        """If a branch failed, the answer says which."""
+        """End the turn with `answer`. If a branch failed, the answer says which."""
         if not (failed := [name for name in branches if name in state["failures"]]):
             return await reviewer.finish(answer)
         first, missing = Stop(**state["failures"][failed[0]]), f"Missing: {', '.join(failed)}."
@@ -122,6 +120,7 @@ def build_graph(
         return [Send("branch", Branch(name=name, request=request)) for name in branches]
 
     join = merge if sections else vote
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
     graph = MeteredGraph(State, budget)
     for node in (begin, branch, join):
         graph.add_node(node)
@@ -135,6 +134,7 @@ def build_graph(
 
 
 def branches_for(sections: Mapping[str, Step] | None, samples: int | None) -> Mapping[str, Step]:
+    """What each branch does, by its name. Samples get the same question in different words."""
     if (sections is None) == (samples is None):
         raise SetupError("Give either sections to merge or a number of samples to vote.")
     if not 1 <= (samples or len(sections or ())) <= MOST_BRANCHES:

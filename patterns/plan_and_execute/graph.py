@@ -35,6 +35,7 @@ from .plans import WHOLE_TASK, PlanFormat, PlanStep
 from .prompts import PROMPT, to_answer, to_execute, to_plan
 from .reports import Report, notes, report_on
 
+# The reasons for which a reply is no usable plan, though the model itself works.
 UNREADABLE = ("invalid_format", "cut_off", "empty_reply")
 # Another plan may get round these. Any other reason, such as a limit, ends the turn.
 DEAD_ENDS = (*UNREADABLE, "step_failed", "failing_tool", "repeated_call", "oscillation")
@@ -65,11 +66,13 @@ def setbacks(state: State) -> list[Report]:
 
 
 def waiting(state: State) -> list[PlanStep]:
+    """The steps of the latest plan that have not been tried."""
     tried = {report["step"]["id"] for report in done(state) + setbacks(state)}
     return [step for step in state["steps"] if step["id"] not in tried]
 
 
 def ready(state: State) -> list[PlanStep]:
+    """The waiting steps that have every result that they need."""
     have = {report["step"]["id"] for report in done(state)}
     return [step for step in waiting(state) if have.issuperset(step["needs"])]
 
@@ -115,7 +118,8 @@ def build_graph(
 
     async def plan(state: State) -> Update:
         """The model plans all that is left. With no plan, one agent gets the whole task."""
-        if budget.model_calls is not None and budget.model_calls < 3:  # no room for a plan too
+        if budget.model_calls is not None and budget.model_calls < 3:
+            # There is no room for a plan, now or later, so all plans count as used up.
             return {"steps": [WHOLE_TASK], "plans": max_replans + 1}
         form = PlanFormat(max_steps, [report["step"] for report in done(state)])
         text = to_plan(
@@ -124,9 +128,9 @@ def build_graph(
         reply = await ask_for(caller, form, text, prompt)
         if reply.value:
             return {"steps": reply.value, "plans": state["plans"] + 1}
-        if reply.stop and reply.stop.reason not in UNREADABLE:
+        if reply.stop and reply.stop.reason not in UNREADABLE:  # a limit, or the model failed
             return reply.stop.as_update()
-        if failed := setbacks(state):  # it knows no other way
+        if failed := setbacks(state):  # an empty new plan: the model knows no other way
             return {"reason": failed[0]["reason"], "detail": failed[0]["detail"]}
         why = reply.stop and f"One agent had the whole task, with no plan. {reply.stop.detail}"
         return {"steps": [WHOLE_TASK], "plans": 1, "detail": why}
@@ -143,26 +147,27 @@ def build_graph(
         """After each wave of steps: a failure ends the turn, unless other work may get round it."""
         can_go_on = state["plans"] <= max_replans or ready(state)
         final = [one for one in setbacks(state) if one["reason"] not in DEAD_ENDS or not can_go_on]
+        # Of several, name a call of unknown outcome first, and then a limit or a failed model.
         final.sort(key=lambda one: (one["reason"] != "outcome_unknown", one["reason"] in DEAD_ENDS))
         return {"reason": final[0]["reason"], "detail": final[0]["detail"]} if final else {}
 
     async def answer(state: State) -> Update:
         """The model answers from the steps' results. The code names what is left undone."""
-        text, stop = "\n\n".join(report["text"] for report in state["reports"]), Stop.of(state)
-        if done(state) and state["steps"] != [WHOLE_TASK] and state["reason"] != "outcome_unknown":
-            asked = to_answer(task_of(state["messages"]), state["reports"])
-            stream = reviewer.may_stream and not stop
-            reply = await caller.write(asked, prompt, wrapping_up=True, stream=stream)
-            if not stop:
-                return await reviewer.finish(or_stop(reply, notes(done(state))))
-            text = reply.text or notes(done(state))
-        if not stop:
-            return await reviewer.finish(text)
-        left = [report["step"] for report in setbacks(state)] + waiting(state)
-        lines = [text, "", stop.for_users, *(f"Not done: {step['task']}" for step in left)]
-        return gave_up(stop, "\n".join(lines))
+        stop = Stop.of(state)
+        has_results_to_join = done(state) and state["steps"] != [WHOLE_TASK]
+        # A call of unknown outcome is named in its agent's own words, which no model may rewrite.
+        if not has_results_to_join or state["reason"] == "outcome_unknown":
+            text = "\n\n".join(report["text"] for report in state["reports"])
+            return partly_done(state, stop, text) if stop else await reviewer.finish(text)
+        asked = to_answer(task_of(state["messages"]), state["reports"])
+        stream = reviewer.may_stream and not stop
+        reply = await caller.write(asked, prompt, wrapping_up=True, stream=stream)
+        if stop:
+            return partly_done(state, stop, reply.text or notes(done(state)))
+        return await reviewer.finish(or_stop(reply, notes(done(state))))
 
     def dispatch(state: State) -> list[Send] | Literal["answer"]:
+        """Start every step that is ready. With none, or after a stop, go on to the answer."""
         if state["reason"] or not (steps := ready(state)):
             return "answer"
         task, reports, number = task_of(state["messages"]), state["reports"], state["plans"]
@@ -173,7 +178,8 @@ def build_graph(
         may_replan = not state["reason"] and state["plans"] <= max_replans
         return "plan" if setbacks(state) and may_replan else dispatch(state)
 
-    graph = MeteredGraph(State, budget, wrap_up=True)  # it keeps a model call back for `answer`
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
+    graph = MeteredGraph(State, budget, wrap_up=True)  # keep a model call back for `answer`
     graph.add_node("begin", begin)
     graph.add_node("plan", plan)
     graph.add_node("execute", execute)
@@ -188,3 +194,9 @@ def build_graph(
     graph.add_edge("answer", END)
     compiled = graph.compile(checkpointer, name="plan-and-execute")
     return compiled.with_config(max_concurrency=concurrency)
+
+
+def partly_done(state: State, stop: Stop, answer: str) -> Update:
+    left = [report["step"] for report in setbacks(state)] + waiting(state)
+    lines = [answer, "", stop.for_users, *(f"Not done: {step['task']}" for step in left)]
+    return gave_up(stop, "\n".join(lines))

@@ -71,7 +71,7 @@ def build_graph(
         """Do the first step that has not passed yet, on the texts of those before it."""
         name, step = chain[len(state["results"])]
         request = step.request(task_of(state["messages"]), state["results"])
-        if state["faults"] and not step.is_function:
+        if state["faults"] and not step.is_function:  # a function can't read what was wrong
             request = RETRY.format(request=request, draft=state["draft"], fault=state["faults"][-1])
         reply = await caller.run(
             step.worker, request, prompt, name=name, attempt=len(state["faults"])
@@ -98,6 +98,7 @@ def build_graph(
         is_over = len(state["results"]) == len(chain) or len(state["faults"]) > retries
         return "finish" if is_over else "write"  # the next step, or this one again
 
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
     graph = MeteredGraph(State, budget)
     graph.add_node("begin", begin)
     graph.add_node("write", write)

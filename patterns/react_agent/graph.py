@@ -141,6 +141,7 @@ def build_graph(
         approval=approval,
         checkpointer=checkpointer,
     )
+    # A StateGraph whose nodes share the budget. It keeps one model call back for `wrap_up`.
     graph = MeteredGraph(State, budget, wrap_up=True)
     for node in (agent.begin, agent.think, agent.act, agent.finish, agent.wrap_up):
         graph.add_node(node)

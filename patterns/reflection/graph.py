@@ -104,7 +104,7 @@ def build_graph(
         attempts, stop = [*state["attempts"], attempt_in(reply)], reply.stop
         if not stop or (stop.reason in STUCK and len(attempts) < max_attempts):
             return {"attempts": attempts, "is_stuck": bool(stop)}
-        # After a call of unknown outcome, the answer must be the one that names it.
+        # The turn ends here. After a call of unknown outcome, the answer is the one that names it.
         shown = attempts[-1] if stop.reason == "outcome_unknown" else best_of(attempts)
         return {"attempts": attempts} | gave_up(stop, shown["answer"])
 
@@ -112,13 +112,15 @@ def build_graph(
         """Score the latest attempt: by your check where it applies, and otherwise by the model."""
         *earlier, last = state["attempts"]
         task, best = task_of(state["messages"]), best_of(state["attempts"])["answer"]
-        outside = or_stop(await by_function(check, task, last["answer"]), best)
-        if not outside and (twin := earlier_twin(state["attempts"])):
-            return {"attempts": [*earlier, twin]}  # judged again, it might pass by luck
-        grade = outside or or_stop(await by_model(caller, criteria, task, account_of(last)), best)
+        if grade := or_stop(await by_function(check, task, last["answer"]), best):
+            checked_by = "function"
+        elif twin := earlier_twin(state["attempts"]):  # judged again, it might pass by luck
+            return {"attempts": [*earlier, twin]}
+        else:
+            grade = or_stop(await by_model(caller, criteria, task, account_of(last)), best)
+            checked_by = "model"
         tell(f"Attempt {len(earlier) + 1} scores {grade.score:.0%}. {grade.feedback}".strip())
-        checked = {**last, **grade._asdict(), "checked_by": "function" if outside else "model"}
-        return {"attempts": [*earlier, checked]}
+        return {"attempts": [*earlier, {**last, **grade._asdict(), "checked_by": checked_by}]}
 
     async def reflect(state: State) -> Update:
         """The model writes down what went wrong, for the next attempt to read."""
@@ -141,6 +143,7 @@ def build_graph(
         has_passed = state["attempts"][-1]["score"] == 1
         return "finish" if has_passed or len(state["attempts"]) >= max_attempts else "reflect"
 
+    # A StateGraph whose nodes share the budget. `or_stop` and `gave_up` end the turn, by no edge.
     graph = MeteredGraph(State, budget)
     for node in (begin, attempt, evaluate, reflect, finish):
         graph.add_node(node)

@@ -55,8 +55,8 @@ def build_graph(
 
     With `must_choose` the model is offered only your routes, and `other` takes any other reply.
     """
-    given, routes = routes, with_fallback(routes)
-    offered = given if must_choose else routes
+    own_routes, routes = routes, with_fallback(routes)
+    offered = own_routes if must_choose else routes
     choice = choice_of(offered)
     instructions = CLASSIFY.format(form=choice.instruction, menu=menu(offered))
     caller = Caller(model, budget, context=context)
@@ -76,10 +76,10 @@ def build_graph(
         """The route's handler answers. Each route has a node of its own that runs this."""
         name = str(state["route"])
         handler, stream = routes[name].handler, reviewer.may_stream
-        return await reviewer.finish(
-            await caller.run(handler, None, prompt, name=name, stream=stream)
-        )
+        reply = await caller.run(handler, prompt=prompt, name=name, stream=stream)
+        return await reviewer.finish(reply)
 
+    # A StateGraph whose nodes share the budget. `or_stop` ends the turn from any node.
     graph = MeteredGraph(State, budget)
     graph.add_node("begin", begin)
     graph.add_node("classify", classify)

@@ -78,6 +78,7 @@ def build_graph(
         )
         return await reviewer.finish(or_stop(reply, passages))
 
+    # A StateGraph whose nodes share the budget. `or_stop` ends the turn from any node.
     graph = MeteredGraph(State, budget)
     graph.add_sequence([begin, search, respond])
     graph.add_edge(START, "begin")

@@ -133,6 +133,7 @@ def build_graph(
             return "wrap_up"
         return "delegate" if open_calls(state["messages"]) else "supervise"
 
+    # A StateGraph whose nodes share the budget. It keeps one model call back for `wrap_up`.
     graph = MeteredGraph(State, budget, wrap_up=True)
     graph.add_node("begin", begin)
     graph.add_node("supervise", supervisor.think)  # it gives out tasks, or answers
@@ -156,7 +157,10 @@ def build_graph(
 
 
 def retries(done: list[Delegation], task: str) -> int:
-    """How often work was given again, after a failure or in the same words. A retry gets the
-    results of the tool calls that were made before it, so their effects are not repeated."""
+    """How often work was given again, after a failure or in the same words.
+
+    A retry gets the results of the tool calls made before it, so their effects are not repeated.
+    """
     tasks = [*(one["task"] for one in done), task]
-    return sum(bool(one["reason"]) for one in done) + len(tasks) - len(set(tasks))
+    failures, repeats = sum(bool(one["reason"]) for one in done), len(tasks) - len(set(tasks))
+    return failures + repeats

@@ -58,6 +58,7 @@ def build_graph(
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
     tools = support_tools(desk, lookup, fields, retriever, refund)
+    # The last of the tools is the refund, if there is one.
     approval = refund_approval(tools[-1], desk, ledger).under(checkpointer) if refund else None
     investigator = build_agent(
         model,
@@ -91,9 +92,8 @@ def build_graph(
         update = {"account": state["account"] | account_in(reply.work)}
         if not reply.stop:
             return update | await reviewer.finish(reply, with_its_work=True)
-        discard(
-            reply.message.id
-        )  # the customer gets the escalation, and not the agent's last words
+        # The customer gets the escalation, so take the agent's last words back from the stream.
+        discard(reply.message.id)
         return update | {"messages": list(reply.work)} | reply.stop.as_update()
 
     async def escalate(state: State) -> Update:
@@ -109,6 +109,7 @@ def build_graph(
     def after_investigating(state: State) -> Literal["escalate", "__end__"]:
         return "escalate" if state["reason"] else "__end__"
 
+    # A StateGraph whose nodes share the budget. It keeps each thread to its `owner`.
     graph = MeteredGraph(State, budget, context_schema=Customer, owner_field="owner")
     for node in (begin, classify, ask_for_id, investigate, escalate):
         graph.add_node(node)
