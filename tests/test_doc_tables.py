@@ -11,6 +11,7 @@ UNITS = {"MB": 10**6, "MiB": 2**20, "GiB": 2**30}
 # The start of a row: a file, and its constant or an expression that finds the value.
 LIMITS = {
     "A task on standard input": ("shared/app/running/user_files.py", "LARGEST_BYTES"),
+    "The files of `--attach`": ("shared/app/running/attaching.py", "LARGEST_BYTES"),
     "A TOML file": ("shared/kit/turn/settings.py", "LARGEST_BYTES"),
     "A thread's id": ("shared/kit/threads/store.py", r"THREAD_ID = .*\{1,(\d+)\}"),
     "`--context-tokens`": ("shared/kit/calls/context.py", "SMALLEST_WINDOW"),

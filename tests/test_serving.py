@@ -135,3 +135,14 @@ def test_a_copy_gets_a_langgraph_json_that_grows(cli, tmp_path, dest, package, r
     assert (folder / "kit" / "tracing" / "spans.py").is_file()
     module = (folder / config["graphs"]["routing"].partition(":")[0]).read_text()
     assert f'served("{package}.routing", price=(1.0, 2.0))' in module
+
+
+def test_preparing_the_input_keeps_its_attachments(server, monkeypatch):
+    monkeypatch.setattr(catalogue.find("single-call").load(), "prepare_input", str.upper, False)
+    image = {"type": "image", "base64": "aW1hZ2U=", "mime_type": "image/png"}
+    server.play(reply("Noted."))
+    run(
+        graphs.served("patternbook.single_call"),
+        ["a bill", {"type": "text-plain", "text": "a note"}, image],
+    )
+    assert all(part in server.last_text for part in ("A BILL", "A NOTE", "aW1hZ2U="))

@@ -54,7 +54,9 @@ async def send(
         while event := await events.get():
             # The other events hold tool results and the classifier's output: not for customers.
             if event["event"] == "token" and event["node"] == "think":
-                yield json.dumps({"token": event["text"]}) + "\n"
+                yield json.dumps({"token": event["text"], "id": event["id"]}) + "\n"
+            elif event["event"] == "discard":  # that reply broke off, or was withdrawn
+                yield json.dumps({"discard": event["id"]}) + "\n"
         try:
             ending = {"status": turn.result().status, "answer": turn.result().answer}
         except ConnectionError:

@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from tests.command import ROOT
-from tests.server import call, reply
+from tests.server import call, chunk, events, reply
 
 pytestmark = pytest.mark.postgres
 
@@ -71,6 +71,12 @@ def test_a_ticket_goes_from_one_process_to_the_other(services, server, postgres,
     *pieces, ending = lines_of(first("three", messages, text="Why is my balance negative?"))
     assert len(pieces) > 1 and "".join(piece["token"] for piece in pieces) == ending["answer"]
     assert ending == {"status": "answered", "answer": "You paid twice this week."}
+
+    broken = events(chunk(role="assistant"), chunk(content="Your refund is den"), drops=True)
+    server.play(BILLING, broken, reply("It is approved."))
+    wrong, taken_back, *pieces, _ = lines_of(first("three", messages, text="And my refund?"))
+    assert (wrong["token"], taken_back) == ("Your refund is den", {"discard": wrong["id"]})
+    assert "".join(one["token"] for one in pieces if one["id"] != wrong["id"]) == "It is approved."
 
     refund = call("refund", {"customer_id": "C1003", "amount": 45})
     server.play(BILLING, reply(None, refund), reply("I have refunded it."))

@@ -1,10 +1,13 @@
 """The providers' real clients, against mocks written from their documented wire formats."""
 
 import json
+from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from patternbook.kit import Context, SetupError, load_model
+from patternbook.react_agent.graph import build_graph
 from tests.server import Response, call, error, events, reply
 
 
@@ -126,3 +129,44 @@ def test_other_providers_pass_through():
 def test_a_model_that_cannot_be_loaded(name, cause):
     with pytest.raises(SetupError, match=cause):
         load_model(name)
+
+
+DATA = "AAAAYXR0YWNoZWQA"
+ATTACHMENTS = [
+    {"type": "image", "base64": DATA, "mime_type": "image/png"},
+    {"type": "file", "base64": DATA, "mime_type": "application/pdf", "filename": "a.pdf"},
+    {"type": "audio", "base64": DATA, "mime_type": "audio/wav"},
+    {"type": "video", "base64": DATA, "mime_type": "video/mp4"},
+    {"type": "text-plain", "text": DATA, "mime_type": "text/plain", "title": "a.txt"},
+]
+
+
+def asked_about(block, model):
+    return build_graph(model).invoke({"messages": [("user", ["Read it.", block])]})
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_an_attachment_is_sent_or_refused(server, provider):
+    for block in ATTACHMENTS:
+        result = asked_about(block, model_of(provider, server, PROVIDERS[provider]("Done.")))
+        if result["status"] == "answered":
+            assert DATA in server.last_text
+        else:
+            assert block["type"] not in ("image", "text-plain")
+            assert (result["reason"], server.requests) == ("unreadable_attachment", [])
+
+
+@pytest.mark.parametrize("has_tools", [True, False])
+def test_a_local_model_reads_only_text(server, monkeypatch, tmp_path, has_tools):
+    about = {
+        "default_generation_settings": {"n_ctx": 4096},
+        "chat_template_caps": {"supports_tools": has_tools},
+    }
+    llama_cpp = SimpleNamespace(listening_address=server.play(reply("Done.")).address)
+    monkeypatch.setattr("patternbook.kit.models.local._serve", lambda *_: (llama_cpp, "key"))
+    monkeypatch.setattr(httpx.Client, "get", lambda *_: httpx.Response(200, json=about))
+    (tmp_path / "m.gguf").write_bytes(b"GGUF")
+    model = load_model(f"local:{tmp_path / 'm.gguf'}")
+    reasons = [asked_about(block, model)["reason"] for block in ATTACHMENTS]
+    assert reasons == [*["unreadable_attachment"] * 4, None]
+    assert len(server.requests) == 1 and DATA in server.last_text

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from langchain_core.messages import HumanMessage
 
 from patternbook.kit import (
     Approval,
@@ -25,6 +26,8 @@ from tests.postgres import stored_bytes
 
 PAY = calling(("pay", {"amount": 5}))
 APPROVE = Decision("approve", by="the tester")
+IMAGE = {"type": "image", "base64": "aW1hZ2U=", "mime_type": "image/png"}
+WITH_AN_IMAGE = [{"type": "text", "text": "Read this."}, IMAGE]
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -302,3 +305,45 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
         assert threads.decisions("done")[0].result == "paid 5"
         graph, paid = payer(threads, lambda request: request.text)
         assert "Pay five." in threads.resume(graph, "waits", APPROVE).answer and paid == [5]
+
+
+@pytest.mark.parametrize("task", [WITH_AN_IMAGE, HumanMessage(WITH_AN_IMAGE, id="used twice")])
+def test_a_task_may_have_attachments(threads, task):
+    model = ScriptedModel(["Done."])
+    graph = build_graph(model, checkpointer=threads.checkpointer)
+    threads.run(graph, task, thread="t")
+    done = asyncio.run(threads.arun(graph, task, thread="t"))
+    asked = [one.content for one in model.requests[-1].messages if one.type == "human"]
+    assert asked == [WITH_AN_IMAGE, WITH_AN_IMAGE]
+    assert (done.task, done.outputs.get("has_attachments")) == ("Read this.", None)
+    assert IMAGE["base64"] not in str(threads.events("t"))
+
+
+@pytest.mark.parametrize(
+    "task", [[], [" "], None, IMAGE, [("user", "Hi.")], [{"role": "user"}], [{"type": "text"}]]
+)
+def test_what_is_no_task_is_refused(in_a_file, task):
+    with pytest.raises(SetupError, match="task is"):
+        in_a_file.run(payer(in_a_file)[0], task)
+    assert in_a_file.all() == []
+
+
+@pytest.mark.parametrize("dies_at", ["task", "reply"])
+def test_a_crash_never_loses_an_attachment_in_silence(threads, dies_at):
+    def die(event):
+        if event["event"] == dies_at:
+            raise KeyboardInterrupt
+
+    model = ScriptedModel(["First.", "Done."])
+    graph = build_graph(model, checkpointer=threads.checkpointer)
+    threads.run(graph, "Hello.", thread="t")
+    with pytest.raises(KeyboardInterrupt):
+        threads.run(graph, WITH_AN_IMAGE, thread="t", on_event=die)
+    if dies_at == "task":  # before the first checkpoint
+        with pytest.raises(SetupError, match="Send the message again"):
+            threads.resume(graph, "t")
+        done = threads.run(graph, WITH_AN_IMAGE, thread="t")
+    else:
+        done = threads.resume(graph, "t")
+    assert done.answer == "Done."
+    assert [one.content for one in model.requests[-1].messages].count(WITH_AN_IMAGE) == 1

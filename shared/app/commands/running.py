@@ -9,6 +9,7 @@ import click
 
 from .. import catalogue
 from ..errors import WrongCall
+from ..running.attaching import attachments_from
 from ..running.options import Options
 from ..running.user_files import LARGEST_BYTES, OF_THE_STORE, decoded, load_environment
 from ..terminal import console
@@ -24,23 +25,33 @@ GOODBYES = ("exit", "quit", "/exit", "/quit")
 @click.command()
 @click.argument("name")
 @click.argument("task", required=False)
+@click.option(
+    "--attach",
+    metavar="FILE",
+    multiple=True,
+    help="Send an image, PDF, audio, video or text file with the task. At most 20 MB in all.",
+)
 @flags.of_a_run
 @flags.thread
 @flags.db
 @flags.stream
 @flags.as_json
 @flags.quiet
-def run(name: str, task: str | None, thread: str | None, **given: Any) -> int:
+def run(
+    name: str, task: str | None, attach: tuple[str, ...], thread: str | None, **given: Any
+) -> int:
     """Run a pattern on TASK. `-` reads it from standard input; with none, an example runs."""
     pattern = catalogue.find(name)
+    if task is None and attach:
+        raise WrongCall("--attach needs a TASK that says what to do with the file.")
     if task is None and pattern.examples:
         task = pattern.examples[0]["input"]
     task = _from_standard_input() if task == "-" else task
     if not task or not task.strip():
         raise WrongCall("The task is empty.")
-    thread = _named(thread)
+    thread, attachments = _named(thread), attachments_from(attach)
     runner = _runner(pattern, thread, **given)
-    return runner.report(runner.run(task, thread))
+    return runner.report(runner.run(task, thread, attachments))
 
 
 @click.command()

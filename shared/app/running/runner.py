@@ -20,6 +20,7 @@ from ..errors import WrongCall
 from ..terminal import console
 from ..terminal.trace import Trace, totals
 from . import approving, wiring
+from .attaching import Block
 from .options import Options
 from .remembering import to_remember
 
@@ -65,9 +66,13 @@ class Runner:
         address = self._stored["base_url"] or self._stored["server_in_environment"]
         self._held_back.append(wiring.model_line(choice, address))
 
-    def run(self, task: str, thread: str) -> Thread:
-        task = wiring.prepared_input(self.pattern, self._options, task)
-        run = partial(self.threads.run, self.graph, task, thread=thread, options=self._stored)
+    def run(self, task: str, thread: str, attachments: Sequence[Block] = ()) -> Thread:
+        prepared = partial(wiring.prepared_input, self.pattern, self._options)
+        files = [
+            one | {"text": prepared(one["text"])} if "text" in one else one for one in attachments
+        ]
+        content = [{"type": "text", "text": prepared(task)}, *files] if files else prepared(task)
+        run = partial(self.threads.run, self.graph, content, thread=thread, options=self._stored)
         return self._asking_in_person(self._turn(thread, run))
 
     def converse(self, line: str, thread: str) -> Thread:

@@ -31,6 +31,7 @@ class Trace:
         self._console = Console(file=file, force_terminal=fancy, no_color=not fancy, soft_wrap=True)
         self._spinner = Status("working", console=self._console) if fancy and is_live else None
         self._streamed = ""
+        self._shown_ids: set[str] = set()
         self._is_mid_line = False
         self.last_reply = ""
 
@@ -38,7 +39,12 @@ class Trace:
         text = str(event.get("text", ""))
         match event["event"]:
             case "token":
+                self._shown_ids.add(event["id"])
                 return self._token(text)
+            case "discard" if event["id"] in self._shown_ids:  # what is printed can't be taken back
+                self._shown_ids.remove(event["id"])
+                self.line("Note", "The reply above is withdrawn.")
+                self._streamed = self.last_reply = ""
             case "task" if text:  # a pattern that checks its input shows none until it has
                 self.line("Input", clip(text, LONGEST_TEXT))
             case "reply":

@@ -37,6 +37,7 @@ NO_TOOLS = _words(
     r"(not|n't) support (tool|function)|support tool use|--jinja|--enable-auto-tool-choice",
     r"(tools?|function|tool).?(calling|use)? (is |are )?not (supported|enabled)",
 )
+UNSENDABLE = _words(r"Blocks? of type \w+ (is )?not supported")  # from LangChain's own clients
 BAD_GENERATION = _words("tool_use_failed|failed_generation|error parsing tool call")
 NETWORK = _words("Connect|Timeout|Transport|Protocol|ReadError|JSONDecode|Unavailable|Incomplete")
 BUSY = _words(r"overloaded|try again|temporar|No generations? (found|chunks)")
@@ -64,6 +65,8 @@ def kind_of(error: BaseException) -> str:
         return "rate_limited"
     if isinstance(error, ContextOverflowError) or status == 413 or OVERFLOW.search(text):
         return "context_overflow"
+    if UNSENDABLE.search(text):
+        return "unreadable_attachment"
     if NO_TOOLS.search(text):
         return "no_tools"
     if status:

@@ -15,6 +15,7 @@ from .openai_compatible import OpenAICompatible
 # The window's memory is taken at the start. For the embedded model this much is 1.2 GB.
 DEFAULT_WINDOW = 6_144
 LONGEST_REPLY = 768
+TEXT_ONLY = dict.fromkeys(("image_inputs", "pdf_inputs", "audio_inputs", "video_inputs"), False)
 
 
 class LocalClient(OpenAICompatible):
@@ -36,6 +37,7 @@ def start_local(file: Path, options: dict[str, Any]) -> tuple[LocalClient, bool]
     with httpx.Client(trust_env=False, headers={"Authorization": f"Bearer {key}"}) as client:
         about = client.get(f"{server.listening_address}/props").json()
     defaults: dict[str, Any] = {"temperature": 0, "max_tokens": LONGEST_REPLY, "timeout": None}
+    profile: Any = {"max_input_tokens": about["default_generation_settings"]["n_ctx"], **TEXT_ONLY}
     model = LocalClient(
         model=file.stem,
         base_url=f"{server.listening_address}/v1",
@@ -44,7 +46,7 @@ def start_local(file: Path, options: dict[str, Any]) -> tuple[LocalClient, bool]
         http_async_client=openai.DefaultAsyncHttpxClient(trust_env=False),
         openai_proxy=None,
         stream_chunk_timeout=None,  # reading a long prompt takes minutes on a small machine
-        profile={"max_input_tokens": about["default_generation_settings"]["n_ctx"]},
+        profile=profile,
         **defaults | options,
     )
     return model, bool(about["chat_template_caps"]["supports_tools"])

@@ -88,5 +88,11 @@ def _prepared(input: Any, prepare: Callable[[str], str]) -> Any:
 
 
 def _with_prepared_text(message: AnyMessage, prepare: Callable[[str], str]) -> AnyMessage:
-    text = prepare(str(message.text))
-    return message if text == message.text else message.model_copy(update={"content": text})
+    def prepared(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(prepared, part))
+        if isinstance(part, str):
+            return prepare(part)
+        return part | {"text": prepare(part["text"])} if "text" in part else part
+
+    return message.model_copy(update={"content": prepared(message.content)})

@@ -20,9 +20,9 @@ from ..storage.sqlite import Sqlite
 from ..turn.errors import ApprovalWaiting, NotYourThread, SetupError
 from ..turn.owners import context_for, owner_in
 from ..turn.state import Graph
-from ..turn.text import encodable
 from .opening import open_at, store_location
-from .turns import Event, Listener, Thread, ThreadBusy, Turn, decided_calls
+from .tasks import Task, message_of
+from .turns import UNSTORED, Event, Listener, Thread, ThreadBusy, Turn, decided_calls
 
 THREAD_ID = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,200}")
 
@@ -63,7 +63,7 @@ class Threads:
     def run(
         self,
         graph: Graph,
-        task: str,
+        task: Task,
         *,
         thread: str | None = None,
         context: Any = None,
@@ -73,9 +73,11 @@ class Threads:
     ) -> Thread:
         """Run one turn, on a new thread or on `thread`. It is refused while a call waits there.
 
+        `task` is a text, a list of LangChain's content blocks, or a `HumanMessage`.
         `context` is LangGraph's runtime context. If it has an `owner`, the thread is theirs alone.
         `options` is plain data to keep with the thread, such as how to build its graph again.
-        `on_event` hears each step as it happens and, with `tokens`, each piece of streamed text.
+        `on_event` hears each step as it happens and, with `tokens`, each piece of streamed text,
+        with its message's `id`. A `discard` event takes back the pieces that have its `id`.
         """
         with closing(self._start(graph, task, thread, context, options)) as turn:
             return self._drive(turn, context, on_event, tokens)
@@ -101,7 +103,7 @@ class Threads:
     async def arun(
         self,
         graph: Graph,
-        task: str,
+        task: Task,
         *,
         thread: str | None = None,
         context: Any = None,
@@ -185,13 +187,12 @@ class Threads:
     def _start(
         self,
         graph: Graph,
-        task: str,
+        task: Task,
         thread: str | None,
         context: Any,
         options: Mapping[str, Any] | None,
     ) -> Turn:
-        if not task.strip():
-            raise SetupError("The task is empty.")
+        message = message_of(task)
         thread = secrets.token_hex(4) if thread is None else _valid(thread)
         with self._locked(graph, thread) as turn:
             for row in self._db.rows("SELECT * FROM threads WHERE thread = ?", thread):
@@ -202,7 +203,7 @@ class Threads:
                     turn.recap = _already_run(self.ledger.records(thread))
                 if row["status"] == "running":
                     turn.warning = _unknown_outcomes(self.ledger.records(thread))
-            turn.start(encodable(task), owner_in(context, graph.context_schema), options or {})
+            turn.start(message, owner_in(context, graph.context_schema), options or {})
         return turn
 
     def _resume(
@@ -232,7 +233,7 @@ class Threads:
                 decision is not None or now.status != "paused" or not now.pending
             )
             if turn.has_work:
-                turn.go_on(row["task"], row["started_from"])
+                turn.go_on(now, row["started_from"])
         return turn
 
     def _repeats_an_approval(self, now: Thread, decision: Decision, calls: Sequence[str]) -> bool:
@@ -272,7 +273,7 @@ class Threads:
             options = turn.stream_options(tokens, context)
             async with aclosing(turn.graph.astream(turn.input, turn.config, **options)) as parts:  # type: ignore[type-var]
                 async for part in parts:
-                    if (event := turn.read(part)) and event["event"] != "token":
+                    if (event := turn.read(part)) and event["event"] not in UNSTORED:
                         await asyncio.to_thread(turn.record, event)
                     if event:
                         on_event(event)

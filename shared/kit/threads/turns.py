@@ -2,7 +2,6 @@
 
 import json
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,21 +14,24 @@ from ..approval.decisions import Decision, Pending
 from ..storage.database import Database, lock_of
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, task_position, to_json
+from ..turn.request import task_of
 from ..turn.state import Graph, Usage
 from ..turn.text import clip, encodable
 from ..turn.waiting import on_thread
 from .saver import Saver
+from .tasks import has_attachments
 
 Event = dict[str, Any]
 Listener = Callable[[Event], None]
 
 STORED_TEXT = 500  # characters of each event; the whole text is in the checkpoints
+UNSTORED = ("token", "discard")  # events that are only for those who watch
 LOCK_SECONDS = 0.25  # listing threads takes each lock for an instant
 COMMON = ("answer", "reason", "detail", "usage")
 NO_USAGE = Usage(model_calls=0, tool_calls=0, input_tokens=0, output_tokens=0, cost=None, seconds=0)
 NOT_RESULTS = ("messages", "status", "summary", "facts", "thread_owner")
 START = """
-INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, 'running', '{}', ?) ON CONFLICT (thread) DO UPDATE SET
+INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, 'running', ?, ?) ON CONFLICT (thread) DO UPDATE SET
     options = excluded.options, task = excluded.task, started_from = excluded.started_from,
     status = excluded.status, result = excluded.result, updated = excluded.updated
 """
@@ -84,21 +86,27 @@ class Turn:
     async def aclose(self) -> None:
         await on_thread(self.close)  # which goes ahead even if the caller is cancelled
 
-    def start(self, task: str, owner: str | None, options: Mapping[str, Any]) -> None:
+    def start(self, task: HumanMessage, owner: str | None, options: Mapping[str, Any]) -> None:
         # A graph that checks its input decides itself what of it may be kept.
         self._awaits_task = getattr(getattr(self.graph, "builder", None), "holds_input", False)
-        kept = "" if self._awaits_task else task
+        kept = "" if self._awaits_task else task_of([task])
         row = (self.thread, self.graph.name, owner, json.dumps(options), kept, self._checkpoint())
-        self._write(START, *row, time.time())
+        # The row has only the text, so it must tell `go_on` that there was more.
+        so_far = {"outputs": {"has_attachments": True}} if has_attachments(task) else {}
+        self._write(START, *row, json.dumps(so_far), time.time())
         recap = [AIMessage(self.recap, response_metadata={"recap": True})] if self.recap else []
-        self._task_id = str(uuid.uuid4())
-        self.input = {"messages": [*recap, HumanMessage(task, id=self._task_id)]}
+        self._task_id, self.input = str(task.id), {"messages": [*recap, task]}
         self.opening = {"event": "task", "text": kept}
         self.record(self.opening)
 
-    def go_on(self, task: str, started_from: str | None) -> None:
+    def go_on(self, thread: Thread, started_from: str | None) -> None:
         if self._checkpoint() == started_from:  # it died before even the task was saved
-            self.input = {"messages": [HumanMessage(task)] if task else []}
+            if thread.outputs.get("has_attachments"):
+                raise SetupError(
+                    f"Thread {self.thread} was interrupted before its attachments were saved, and "
+                    "nothing has run. Send the message again, with its attachments."
+                )
+            self.input = {"messages": [HumanMessage(thread.task)] if thread.task else []}
         self._write("UPDATE threads SET status = 'running' WHERE thread = ?", self.thread)
 
     def stream_options(self, tokens: bool, context: Any) -> dict[str, Any]:
@@ -121,6 +129,7 @@ class Turn:
                 return None  # a thought that comes whole with its calls, and is shown with them
             return {
                 "event": "token",
+                "id": data[0].id,
                 "node": data[1].get("langgraph_node"),
                 "text": str(data[0].text),
             }
@@ -129,7 +138,7 @@ class Turn:
         return None
 
     def record(self, event: Event) -> None:
-        if event["event"] != "token":
+        if event["event"] not in UNSTORED:
             stored = event | {"text": clip(str(event.get("text", "")), STORED_TEXT)}
             statement = "INSERT INTO events (thread, event) VALUES (?, ?)"
             self._write(statement, self.thread, encodable(to_json(stored)))
@@ -157,7 +166,8 @@ class Turn:
         self.record({"event": "end", "status": status, "text": result.get("answer", ""), **ending})
 
     def _keep_checked_task(self) -> None:
-        for task in (m.text for m in self._values.get("messages", []) if m.id == self._task_id):
+        messages = self._values.get("messages", [])
+        for task in (task_of([one]) for one in messages if one.id == self._task_id):
             self._write("UPDATE threads SET task = ? WHERE thread = ?", task, self.thread)
             latest = "SELECT max(position) FROM events WHERE thread = ? AND event = ?"
             event = to_json({"event": "task", "text": clip(task, STORED_TEXT)})
