@@ -25,7 +25,7 @@ def test_a_new_pattern_in_a_checkout_needs_no_other_edit(tmp_path, server):
     assert cli("check", "patterns/my_pattern").returncode == 0
     assert "2 passed" in python("pytest", "patterns/my_pattern").stdout
     assert python("mkdocs", "build", "--strict").returncode == 0
-    assert "after_writing" in (clone / "site/patterns/my-pattern.html").read_text("utf-8")
+    assert "Make this text clearer" in (clone / "site/patterns/my-pattern.html").read_text("utf-8")
 
 
 def test_the_suite_fails_a_pattern_that_ignores_its_budget(cli, tmp_path):

@@ -32,6 +32,7 @@ from ...kit import (
 from ...kit.turn.text import one_line
 from ...kit.turn.waiting import OutOfTime, on_thread, run_to_end, within
 from ..catalogue import Pattern
+from . import openness
 from .models import GARBAGE, TOOL, Plausible
 from .trial import THREAD, Broken, Trial, require
 
@@ -98,18 +99,12 @@ def it_honours_the_flags_that_it_accepts(pattern: Pattern) -> None:
         require(trial.probes == 0, "a gated tool ran without approval")
 
 
-def _answered(trial: Trial, result: Any) -> None:
-    require(result["status"] == "answered", f"on sensible replies it ended with {result['reason']}")
-    counted = result["usage"]["model_calls"]
-    require(counted == trial.calls, f"usage has {counted} model calls, of {trial.calls} made")
-
-
 @check
 def invoke_and_stream(pattern: Pattern) -> None:
     for way in ("invoke", "stream"):
         with SqliteSaver.from_conn_string(f"{way}.db") as saver:
             trial = Trial(pattern, saver=saver)
-            _answered(trial, trial.run(way))
+            trial.answered(trial.run(way))
 
 
 @check
@@ -118,7 +113,7 @@ def ainvoke_and_astream(pattern: Pattern) -> None:
         for way in ("ainvoke", "astream"):
             async with AsyncSqliteSaver.from_conn_string(f"{way}.db") as saver:
                 trial = Trial(pattern, saver=saver)
-                _answered(trial, await trial.arun(way))
+                trial.answered(await trial.arun(way))
 
     asyncio.run(both())
 
@@ -136,7 +131,7 @@ def a_second_turn(pattern: Pattern) -> None:
     first = trial.run()
     trial.model.requests.clear()
     second = trial.run()
-    _answered(trial, second)
+    trial.answered(second)
     require(
         second["messages"][: len(first["messages"])] == first["messages"], "the first turn is lost"
     )
@@ -169,7 +164,11 @@ def nested_in_another_graph(pattern: Pattern) -> None:
     for outer in (as_a_node, inside_a_node):
         trial = Trial(pattern)
         trial.graph.checkpointer = None
-        _answered(trial, trial.run(graph=outer(trial).compile(InMemorySaver())))
+        trial.answered(trial.run(graph=outer(trial).compile(InMemorySaver())))
+
+
+for function in openness.CHECKS:
+    check(function)
 
 
 class Crash(BaseException):

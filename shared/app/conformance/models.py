@@ -16,8 +16,9 @@ SCHEMA_FOLLOWS = "JSON Schema: "
 class Plausible:
     """Calls the probe tool once, fills any schema in, and otherwise writes something new."""
 
-    def __init__(self, is_greedy: bool = False) -> None:
+    def __init__(self, is_greedy: bool = False, is_varied: bool = False) -> None:
         self.is_greedy = is_greedy  # it never stops calling, and nothing passes its judgement
+        self.is_varied = is_varied or is_greedy  # no two of its texts are the same
         self.numbers = itertools.count(1)
 
     def __call__(self, request: Request) -> str | AIMessage:
@@ -27,7 +28,7 @@ class Plausible:
         if SCHEMA_FOLLOWS in request.text:
             schema, _ = json.JSONDecoder().raw_decode(request.text.rpartition(SCHEMA_FOLLOWS)[2])
             return json.dumps(self._instance(schema, schema.get("$defs", {})))
-        return "A plausible reply." + (f" Number {number}." if self.is_greedy else "")
+        return "A plausible reply." + (f" Number {number}." if self.is_varied else "")
 
     def _instance(self, schema: dict[str, Any], known: dict[str, Any]) -> Any:
         if "$ref" in schema:

@@ -1,8 +1,9 @@
 """One build of a pattern's demo on a scripted model, and what every run of it must show."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -37,12 +38,14 @@ class Trial:
     ) -> None:
         self.pattern, self.probes = pattern, 0
         self.model = ScriptedModel(script or [Plausible()], metadata={"price": (1, 1)})
-        task = pattern.examples[0]["input"] if pattern.examples else "Help me."
-        self.input = {"messages": [("user", task)]}
+        self.task = pattern.examples[0]["input"] if pattern.examples else "Help me."
+        self.input: dict[str, Any] = {"messages": [("user", self.task)]}
+        self.in_each_probe: Callable[[], Any] = lambda: None
 
         def conformance_probe(number: int) -> str:
             """Look something up."""
             self.probes += 1
+            self.in_each_probe()
             return f"Finding {number}."
 
         # In place of the demo's tools, so that a check never has their effects.
@@ -57,8 +60,12 @@ class Trial:
         return len(self.model.requests)
 
     def run(self, way: str = "invoke", graph: Graph | None = None, resuming: bool = False) -> Any:
-        """One turn, with every call that waits approved."""
-        graph, given = graph or self.graph, None if resuming else self.input
+        return self.ended_well(
+            self.driven(graph or self.graph, None if resuming else self.input, way)
+        )
+
+    def driven(self, graph: Graph, given: Any, way: str = "invoke") -> Any:
+        """One turn of any graph, with every call that waits approved."""
         for _ in range(MOST_PAUSES):
             if way == "invoke":
                 result = graph.invoke(given, THREAD)
@@ -66,7 +73,7 @@ class Trial:
                 *_, result = graph.stream(given, THREAD, stream_mode="values")
             if not (given := _approval(result)):
                 break
-        return self.ended_well(result)
+        return result
 
     async def arun(self, way: str) -> Any:
         given: Any = self.input
@@ -80,6 +87,25 @@ class Trial:
             if not (given := _approval(result)):
                 break
         return self.ended_well(result)
+
+    def streamed(self, subgraphs: bool) -> tuple[str, str]:
+        """One turn: the assistant's text under `stream_mode="messages"`, and the answer."""
+        given, shown = self.input, ""
+        options: Any = {"stream_mode": ["messages", "values"], "subgraphs": subgraphs}
+        for _ in range(MOST_PAUSES):
+            for part in self.graph.stream(given, THREAD, version="v2", **options):
+                if part["type"] == "values" and not part["ns"]:
+                    result = {**part["data"], "__interrupt__": part["interrupts"]}
+                elif part["type"] == "messages" and isinstance(part["data"][0], AIMessage):
+                    shown += part["data"][0].text
+            if not (given := _approval(result)):
+                break
+        return shown, self.ended_well(result)["answer"].strip()
+
+    def answered(self, result: Mapping[str, Any]) -> None:
+        status, counted = result["status"], result["usage"]["model_calls"]
+        require(status == "answered", f"on sensible replies it ended with {result['reason']}")
+        require(counted == self.calls, f"usage has {counted} model calls, of {self.calls} made")
 
     def ended_well(self, result: Mapping[str, Any]) -> Mapping[str, Any]:
         missing = {"messages", "answer", "status", "reason", "usage"} - result.keys()

@@ -144,8 +144,9 @@ def _has_a_plain_update(result: Any) -> bool:
 
 
 async def _writes_of_this_step(node: RunningNode) -> list[Any]:
-    """What a resumed step's other branches wrote. The state gets it only when all have ended."""
-    if not is_branch(node.config) or not (saver := node.checkpointer):
+    """What a resumed step's pauses and other branches wrote. The state does not have it yet."""
+    is_resumed = not node.path and node.config["configurable"].get(IS_NEW_TURN) is False
+    if not (is_resumed or is_branch(node.config)) or not (saver := node.checkpointer):
         return []
     where = {"configurable": {"thread_id": node.thread, "checkpoint_ns": node.path}}
     saved = saver.get_tuple(where) if node.is_sync else await saver.aget_tuple(where)
