@@ -81,6 +81,8 @@ nav:
           - designing-tools.md
           - mcp.md
           - prompts.md
+          - steps.md
+          - messages.md
           - limits.md
           - approval.md
           - faults.md
@@ -96,6 +98,7 @@ nav:
           - service.md
   - Reference:
       - reference/cli.md
+      - reference/options.md
       - reference/kit.md
       - reference/statuses.md
       - reference/formats.md

@@ -41,6 +41,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     pages = {
         "reference/cli.md": reference_pages.command_line(),
         "reference/kit.md": reference_pages.kit(),
+        "reference/options.md": pattern_pages.options(),
     }
     for patterns in pattern_pages.by_kind().values():
         for pattern in patterns:

@@ -31,6 +31,7 @@ LIMITS = {
     "Each text that the judge": ("shared/app/comparing/judge.py", "LONGEST_TEXT"),
     "Nesting in a call's": ("shared/kit/calls/arguments.py", "MAX_DEPTH"),
     "A tool's result": ("shared/kit/tools/results.py", "LONGEST_RESULT"),
+    "Items from a tool's": ("shared/kit/tools/results.py", "MOST_ITEMS"),
     "A calculator expression": ("shared/kit/ready/calculator.py", "MAX_LENGTH"),
     "Its brackets": ("shared/kit/ready/calculator.py", "MAX_NESTING"),
     "Its numbers": ("shared/kit/ready/calculator.py", "MAX_DIGITS"),

@@ -1,5 +1,6 @@
 """The built site in Chromium: served below a path, as on GitHub Pages, and opened from a folder."""
 
+import inspect
 import json
 import re
 import shutil
@@ -9,6 +10,7 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from urllib.parse import urldefrag
 from urllib.request import url2pathname
 
@@ -146,6 +148,24 @@ def test_the_reference_has_every_flag_and_public_name(browser, served):  # noqa:
         )
         page.goto("reference/kit.html")
         assert sorted(page.locator("h3 code").all_text_contents()) == sorted(kit.__all__)
+
+
+def test_the_table_of_options_has_what_each_pattern_takes(browser, served):  # noqa: F811
+    with reading(browser, served) as page:
+        page.goto("reference/options.html")
+        (headings, *shared), (_, *own) = page.eval_on_selector_all(
+            "table", "all => all.map(t => [...t.rows].map(r => [...r.cells].map(c => c.innerText)))"
+        )
+    shown = {
+        row[0]: {option for option, cell in zip(headings, row, strict=True) if cell == "Yes"}
+        | set(re.findall(r"(?:^|, )([a-z_]+)", arguments))
+        for row, (_, arguments) in zip(shared, own, strict=True)
+    }
+    assert shown.pop(NEW) == {"prompt"}
+    for name in PATTERNS:
+        build = import_module(f"patternbook.{name.replace('-', '_')}.graph").build_graph
+        taken = set(inspect.signature(build).parameters)
+        assert shown[name] == taken - {"model", "budget", "checkpointer"}, name
 
 
 @pytest.mark.parametrize("from_a_folder", [False, True])
