@@ -7,17 +7,15 @@ from typing import Any
 
 from pydantic_monty import (
     FunctionSnapshot,
-    Monty,
     MontyComplete,
     MontyError,
     MontyRuntimeError,
     MontySession,
     MontySyntaxError,
-    ResourceLimits,
 )
 from typing_extensions import TypedDict
 
-from ..kit import SetupError
+from ..kit import SetupError, sandboxed
 from .functions import Functions
 
 LARGEST_FROZEN = 2**20  # bytes, compressed: it goes into a checkpoint at every tool call
@@ -63,14 +61,9 @@ class Sandbox:
     def advance(self, program: Program) -> Program:
         """Start `program`, or go on from its frozen call. It blocks, and calls no tool itself."""
         after: Program = {**program, "call": None, "frozen": "", "result": {}}
-        seconds = self._limits.seconds
-        limits = ResourceLimits(
-            max_feed_duration_secs=seconds,
-            max_total_sleep_secs=seconds,
-            max_memory=self._limits.megabytes * 2**20,
-        )
+        seconds, megabytes = self._limits.seconds, self._limits.megabytes
         try:
-            with Monty(max_processes=1) as pool, pool.checkout(limits=limits) as session:
+            with sandboxed(seconds, megabytes, sleep_seconds=seconds) as session:
                 self._run(session, program, after)
         except (MontyRuntimeError, MontySyntaxError) as error:
             after["error"] = _shortened(_located(error))

@@ -18,6 +18,7 @@ from .ready.files import load_tools
 from .ready.keywords import KeywordIndex
 from .ready.meaning import HybridIndex
 from .ready.passages import Passage, Search
+from .ready.sandbox import sandboxed
 from .ready.search import markdown_passages, search_tool
 from .ready.web import weather_tool, web_search_tool, wikipedia_tool
 from .standalone import main
@@ -123,6 +124,7 @@ __all__ = [
     "request_of",
     "run_function",
     "run_nested",
+    "sandboxed",
     "search_tool",
     "takes_the_task",
     "task_of",

@@ -211,7 +211,7 @@ def test_wrong_code_fails(answer):
 
 
 def test_endless_code_is_stopped(monkeypatch):
-    monkeypatch.setitem(sandbox.LIMITS, "max_feed_duration_secs", 0.05)
+    monkeypatch.setattr(sandbox, "SECONDS", 0.05)
     with pytest.raises(NotScored, match="time limit"):
         passes("while True:\n    pass")
 

@@ -1,7 +1,6 @@
 import pytest
 
 from patternbook.kit import passes_examples
-from patternbook.kit.ready.code_examples import LIMITS
 
 TASK = "Write double(n), so that `assert double(2) == 4`.\r\nassert double(3) == 6\r\n"
 
@@ -17,7 +16,7 @@ TASK = "Write double(n), so that `assert double(2) == 4`.\r\nassert double(3) ==
     ],
 )
 def test_the_score_is_the_share_of_asserts_that_hold(answer, score, feedback, monkeypatch):
-    monkeypatch.setitem(LIMITS, "max_feed_duration_secs", 0.3)
+    monkeypatch.setattr("patternbook.kit.ready.code_examples.SECONDS", 0.3)
     grade = passes_examples(TASK, answer)
 
     assert grade[0] == score and feedback in grade[1]

@@ -2,10 +2,8 @@
 
 import ast
 import re
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from pydantic_monty import Monty
+from .python_code import blocks_in, parsed
 
 # At the start of a line, or between backticks.
 ASSERT = re.compile(r"^[ \t]*(assert\b.+)|`(assert\b[^`\n]+)`", re.MULTILINE)
@@ -16,11 +14,9 @@ CALL = re.compile(
 )
 ASKS_FOR_CODE = re.compile(r"\bdef \w|>>>|\b[Pp]ython\b")  # or `f(2) = 4` may be mathematics
 FLOAT = re.compile(r"-?\d+\.\d+")
-FENCE = re.compile(r"```[ \t]*(\w*)[ \t]*\r?\n(.*?)```", re.DOTALL)
-PYTHON = ("", "py", "python", "python3")
 DEFINES = re.compile(r"^\s*(def|import|from) ", re.MULTILINE)
 OWN_TEST = re.compile(r"assert\b|print\(|if __name__\b")
-LIMITS: Any = {"max_feed_duration_secs": 2, "max_total_sleep_secs": 1, "max_memory": 100 * 2**20}
+SECONDS, MEGABYTES = 2, 100
 SHOWN = 300  # characters of an error
 
 
@@ -31,18 +27,15 @@ def passes_examples(task: str, answer: str) -> tuple[float, str] | None:
     """
     if not (examples := _examples_in(task)):
         return None
-    from pydantic_monty import Monty  # slow to import, and most tasks have no examples
-
-    blocks = [block for language, block in FENCE.findall(answer) if language.lower() in PYTHON]
-    code = "\n".join(filter(DEFINES.search, blocks)) or "\n".join(blocks) or answer
+    blocks = blocks_in(answer)
+    code = "\n".join(filter(DEFINES.search, blocks)) or "\n".join(blocks)
     code = _without_own_tests(code)
-    if any(isinstance(part, ast.FunctionDef) for part in _parsed(task)):
+    if any(isinstance(part, ast.FunctionDef) for part in parsed(task)):
         # The task is a stub, with imports and helpers that the answer may rely on
         code = f"{_without_own_tests(task)}\n{code}"
-    with Monty() as pool:
-        if error := _error_in(pool, code):
-            return 0, f"The answer must be Python code that runs, but: {error}"
-        errors = {shown: _error_in(pool, f"{code}\n{test}") for shown, test in examples.items()}
+    if error := _error_in(code):
+        return 0, f"The answer must be Python code that runs, but: {error}"
+    errors = {shown: _error_in(f"{code}\n{test}") for shown, test in examples.items()}
     faults = [f"`{shown}` fails with {error}" for shown, error in errors.items() if error]
     return 1 - len(faults) / len(examples), "\n".join(faults)
 
@@ -51,13 +44,11 @@ def _examples_in(task: str) -> dict[str, str]:
     """Each example as it is shown, with the code that tests it."""
     lines = ((bare or quoted).strip() for bare, quoted in ASSERT.findall(task))
     # Prose can start with that word too.
-    examples = {
-        line: line for line in lines if isinstance(next(iter(_parsed(line)), 0), ast.Assert)
-    }
+    examples = {line: line for line in lines if isinstance(next(iter(parsed(line)), 0), ast.Assert)}
     for call, value in (
         CALL.findall(task.replace("\r\n", "\n")) if ASKS_FOR_CODE.search(task) else []
     ):
-        if _parsed(call) and (literal := _literal(value)):
+        if parsed(call) and (literal := _literal(value)):
             holds = (
                 f"abs(_got - {literal}) < 1e-6"
                 if FLOAT.fullmatch(literal)
@@ -71,7 +62,7 @@ def _examples_in(task: str) -> dict[str, str]:
 def _without_own_tests(code: str) -> str:
     """A right function may come with a wrong test of its own."""
     lines = code.split("\n")
-    for part in _parsed(code):
+    for part in parsed(code):
         is_test = OWN_TEST.match(lines[part.lineno - 1]) and part.col_offset == 0
         for number in range(part.lineno - 1, part.end_lineno or 0) if is_test else []:
             lines[number] = ""
@@ -85,19 +76,8 @@ def _literal(text: str) -> str | None:
         return None
 
 
-def _parsed(code: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+def _error_in(code: str) -> str | None:
+    from .sandbox import error_in  # slow to import, and most tasks have no examples
 
-
-def _error_in(pool: "Monty", code: str) -> str | None:
-    from pydantic_monty import MontyError
-
-    try:
-        with pool.checkout(limits=LIMITS) as session:
-            session.feed_run(f"{code}\npass", print_callback=lambda *_: None)
-    except MontyError as error:
-        return str(error)[:SHOWN]
-    return None
+    error = error_in(code, SECONDS, MEGABYTES)
+    return None if error is None else str(error)[:SHOWN]

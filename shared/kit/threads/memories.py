@@ -11,8 +11,8 @@ from langgraph.store.sqlite import SqliteStore
 
 from ..storage.database import map_text
 from ..storage.sqlite import Sqlite
-from ..turn.errors import SetupError
 from ..turn.text import encodable
+from .migrations import migrate
 
 
 class SharedStore(SqliteStore):
@@ -22,18 +22,9 @@ class SharedStore(SqliteStore):
         self.setup()
 
     def setup(self) -> None:
-        """LangGraph's own migrations, in one transaction: a race or a crash can't leave half."""
         with self._cursor() as cursor:
             cursor.execute("CREATE TABLE IF NOT EXISTS store_migrations (v INTEGER PRIMARY KEY)")
-            (done,) = cursor.execute("SELECT count(*) FROM store_migrations").fetchone()
-            if done > len(self.MIGRATIONS):
-                raise SetupError(
-                    f"The memories in {self._db.path} are in a newer format than this patternbook "
-                    "reads. Upgrade patternbook. They were left untouched."
-                )
-            for version, statement in enumerate(self.MIGRATIONS[done:], start=done):
-                cursor.execute(statement)
-                cursor.execute("INSERT INTO store_migrations VALUES (?)", [version])
+            migrate(cursor.execute, "store_migrations", self.MIGRATIONS, self._db.location)
         self.is_setup = True
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:

@@ -16,7 +16,7 @@ from langgraph.store.postgres import PostgresStore
 from ..approval.ledger import Ledger
 from ..storage.database import lock_of
 from ..storage.postgres import UNSTORABLE, Postgres, escaped, unescaped
-from ..turn.errors import SetupError
+from .migrations import migrate, too_new
 from .saver import Saver
 
 FORMAT = 1
@@ -40,7 +40,7 @@ def open_schema(url: str) -> Postgres:
             if not database.has_table("format"):
                 session.execute(TABLES)
             if database.rows("SELECT 1 FROM format WHERE version > ?", FORMAT):
-                raise _newer(database)
+                raise too_new(database.location)
             _migrate(database, "checkpoint_migrations", PostgresSaver.MIGRATIONS)
     except BaseException:
         database.close()
@@ -49,22 +49,10 @@ def open_schema(url: str) -> Postgres:
 
 
 def _migrate(database: Postgres, log: str, migrations: Sequence[str]) -> None:
-    """LangGraph's own migrations, in one transaction: a race or a crash can't leave half."""
     with database.setting_up() as session:
-        if not database.has_table(log):
+        if not database.has_table(log):  # asked first: a role may have no right to create
             session.execute(f"CREATE TABLE {log} (v INTEGER PRIMARY KEY)")
-        if (done := len(database.rows(f"SELECT v FROM {log}"))) > len(migrations):
-            raise _newer(database)
-        for version, statement in enumerate(migrations[done:], start=done):
-            session.execute(statement.replace(" CONCURRENTLY", ""))  # no transaction allows that
-            database.change(f"INSERT INTO {log} VALUES (?)", version)
-
-
-def _newer(database: Postgres) -> SetupError:
-    return SetupError(
-        f"The store {database.location} is in a newer format than this patternbook reads. "
-        "Upgrade patternbook. It was left untouched."
-    )
+        migrate(session.execute, log, migrations, database.location)
 
 
 class _OnSession:

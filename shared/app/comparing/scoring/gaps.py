@@ -4,7 +4,8 @@ import ast
 import builtins
 import re
 
-from .programs import called_names, parsed
+from ....kit.ready.python_code import parsed
+from .programs import called_names
 
 PYTHONS_TOO = ("AssertionError", "RecursionError", "UnboundLocalError", "SystemExit", "Exception")
 OF_A_VALUE = ("ValueError", "IndexError", "KeyError", "ZeroDivisionError", "StopIteration")

@@ -5,8 +5,8 @@ import copy
 import re
 import textwrap
 
-FENCE = re.compile(r"```[ \t]*(\w*+)[^\n`]*\n(.*?)(?:```|\Z)", re.DOTALL)
-PYTHON = ("", "py", "python", "python3")
+from ....kit.ready.python_code import blocks_in, parsed
+
 CODE_STARTS = re.compile(r"^(?:def |class |import |from \S+ import |@\w)", re.MULTILINE)
 MOST_DRAFTS = 3
 CAUGHT = "\x00caught"
@@ -19,7 +19,7 @@ def programs_of(task: str, answer: str, entry_point: str) -> list[str]:
     The first has all of it. Each further one ends with a block that a later one redefines.
     """
     stub, given = _stub(task)
-    blocks = _blocks(answer.replace("\r\n", "\n"))
+    blocks = blocks_in(answer.replace("\r\n", "\n"))
     parts = [_statements(block) for block in blocks if not _is_a_body(block)]
     if not _defines(written := [node for part in parts for node in part], entry_point):
         completed = next(filter(None, (_completed(stub, block) for block in blocks)), [])
@@ -30,7 +30,7 @@ def programs_of(task: str, answer: str, entry_point: str) -> list[str]:
 
 
 def functions_in(answer: str) -> set[str]:
-    return {name for block in _blocks(answer) for name in _names(_statements(block))}
+    return {name for block in blocks_in(answer) for name in _names(_statements(block))}
 
 
 def _program(statements: list[ast.stmt], entry_point: str) -> str:
@@ -45,25 +45,14 @@ def _later_names(parts: list[list[ast.stmt]], at: int) -> set[str]:
     return _names([node for part in parts[at + 1 :] for node in part])
 
 
-def parsed(code: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
-
-
 def called_names(node: ast.AST) -> set[str]:
     calls = (call.func for call in ast.walk(node) if isinstance(call, ast.Call))
     return {function.id for function in calls if isinstance(function, ast.Name)}
 
 
-def _blocks(text: str) -> list[str]:
-    return [code for language, code in FENCE.findall(text) if language.lower() in PYTHON] or [text]
-
-
 def _stub(task: str) -> tuple[str, list[ast.stmt]]:
     """The code in a task, and its statements. It may end on a bare `def` line."""
-    for code in (task, _blocks(task)[-1]):
+    for code in (task, blocks_in(task)[-1]):
         if statements := parsed(code) or parsed(f"{code.rstrip()} pass"):
             return code.rstrip(), statements
     return "", []

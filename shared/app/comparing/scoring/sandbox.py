@@ -5,15 +5,17 @@ import re
 import string
 from functools import cache
 
-from pydantic_monty import Monty, MontyError, MontyRuntimeError, ResourceLimits
+from pydantic_monty import MontyRuntimeError
 
+from ....kit.ready.python_code import parsed
+from ....kit.ready.sandbox import error_in
 from ...errors import WrongCall
 from ..cases import Case, listed
 from .doubt import NotScored
 from .gaps import may_be_the_sandboxs
-from .programs import CAUGHT, called_names, functions_in, parsed, programs_of
+from .programs import CAUGHT, called_names, functions_in, programs_of
 
-LIMITS = ResourceLimits(max_feed_duration_secs=10, max_total_sleep_secs=1, max_memory=256 * 2**20)
+SECONDS, MEGABYTES = 10, 256
 MOST_ERRORS = 100
 NOT_RUN = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 # Monty has no `string` module, whose constants many exercises use.
@@ -87,20 +89,15 @@ def _errors_of(code: str) -> list[tuple[str, str]]:
     """Empty if it runs to its end. Else the error that ended it, and those that it caught."""
     caught: dict[tuple[str, str], None] = {}
 
-    def hear(_: str, text: str) -> None:
+    def hear(text: str) -> None:
         if len(caught) < MOST_ERRORS:
             caught.update(dict.fromkeys(re.findall(rf"{CAUGHT} (\w+) (.*)", text)))
 
     code = IMPORTS_STRING.sub(r"\1string = _string", code)
-    try:
-        # A pool for each call costs milliseconds, and threads then share nothing.
-        with Monty(max_processes=1) as pool, pool.checkout(limits=LIMITS) as session:
-            session.feed_run(f"{STRING}\n{code}\npass", print_callback=hear)
-    except MontyRuntimeError as error:
+    error = error_in(f"{STRING}\n{code}", SECONDS, MEGABYTES, hear)
+    if isinstance(error, MontyRuntimeError):
         return [(type(error.exception()).__name__, str(error.exception())), *caught]
-    except MontyError as error:
-        return [(type(error).__name__, str(error))]
-    return []
+    return [] if error is None else [(type(error).__name__, str(error))]
 
 
 def _missing_modules(case: Case) -> list[str]:
