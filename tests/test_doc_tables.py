@@ -23,6 +23,7 @@ LIMITS = {
     "Passages": ("shared/app/documents/readers.py", "MAX_PASSAGES"),
     "Terms": ("shared/kit/ready/keywords.py", "MAX_TERMS"),
     "A task file": ("shared/app/comparing/reading/files.py", "LARGEST_BYTES"),
+    "A file that `tasks`": ("shared/app/tasks/download.py", "LARGEST_BYTES"),
     "An xlsx file": ("shared/app/comparing/reading/workbook.py", "LARGEST_UNPACKED"),
     "Cases": ("shared/app/comparing/cases.py", "MOST_CASES"),
     "The header's place": ("shared/app/comparing/reading/rows.py", "HEADER_WITHIN"),

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from .commands import browse, comparing, history, models, owning, running
+from .commands import browse, comparing, history, models, owning, running, tasks
 from .terminal import console
 
 
@@ -26,6 +26,7 @@ for command in (
     history.runs,
     history.trace,
     comparing.compare,
+    tasks.tasks,
     models.model,
     owning.new,
     owning.check,
