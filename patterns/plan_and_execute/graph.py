@@ -100,7 +100,7 @@ def build_graph(
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
     worker = (
-        checked_step(agent, "The agent")
+        checked_step(agent, "The agent", approval)
         if agent
         else build_agent(
             model,

@@ -81,7 +81,7 @@ def build_graph(
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, response_format=response_format)
     worker = (
-        checked_step(agent, "The agent")
+        checked_step(agent, "The agent", approval)
         if agent
         else build_agent(
             model,

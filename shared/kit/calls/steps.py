@@ -6,8 +6,11 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, convert_to_messages
 from langchain_core.runnables import Runnable
+from langchain_core.tools import BaseTool
+from langgraph.errors import ParentCommand
 from pydantic_core import to_jsonable_python
 
 from ..turn.endings import Stop
@@ -25,8 +28,14 @@ ENDING = ("answer", "status", "reason")
 NOT_ITS_OWN = Result.__annotations__.keys() - {"inner_results"}
 
 
-def checked_step(step: Any, name: str) -> Step:
-    """Refuse, while a graph is built, what `Caller.run` could not run."""
+def checked_step(step: Any, name: str, approval: object = None) -> Step:
+    """Refuse, while a graph is built, what `Caller.run` could not run, or `approval` not guard."""
+    if approval:
+        raise SetupError(
+            f"{name} is your own, so `approval` can't guard its tools. Give it its own."
+        )
+    if isinstance(step, BaseChatModel | BaseTool):
+        raise SetupError(f"{name} can't be a model or a tool. Give a graph that uses it.")
     if not (isinstance(step, str | Runnable) or callable(step)):
         hint = " Call compile() on it." if hasattr(step, "compile") else ""
         raise SetupError(f"{name} needs a prompt, a function or a compiled graph.{hint}")
@@ -54,7 +63,10 @@ async def run_graph(
     seconds = math.inf if is_pattern else node.meter.left("seconds")
     with as_attempt(attempt), nullcontext() if stream else with_no_text_streamed():
         running = run_nested(graph, {"messages": list(given)}, context)
-        result = await guarded(running, "The inner graph", seconds)
+        try:
+            result = await guarded(running, "The inner graph", seconds)
+        except ParentCommand:  # it would go to this pattern, whose state and nodes it doesn't know
+            result = Stop("function_failed", "A step can't send a Command to its parent graph.")
     if isinstance(result, Stop):
         return Reply(stop=result)
     if hasattr(result, "model_fields") and not isinstance(result, BaseMessage):

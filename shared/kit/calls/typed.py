@@ -23,6 +23,8 @@ class Format:
     """A Pydantic model, a dataclass, a TypedDict or a JSON Schema that a reply must fit."""
 
     def __init__(self, schema: Any) -> None:
+        if type(schema).__name__.endswith("Strategy"):  # as `create_agent` takes it
+            schema = schema.schema
         self._adapter: TypeAdapter[Any] | None = (
             None if isinstance(schema, dict) else TypeAdapter(schema)
         )

@@ -41,7 +41,8 @@ async def view_of(
 ) -> tuple[list[AnyMessage], int]:
     """The messages to send, and about how many tokens the whole request takes."""
     # Many servers take just one system message, and only in first place.
-    prompts = [str(message.text) for message in request.messages if message.type == "system"]
+    given = [str(message.text) for message in request.messages if message.type == "system"]
+    prompts = [*dict.fromkeys(reversed(given))][::-1]  # one that comes with every turn counts once
     history: list[AnyMessage] = [m for m in request.messages if m.type != "system"]
     prompt = "\n\n".join(filter(None, [request.prompt, *prompts]))
     system: list[AnyMessage] = [SystemMessage(prompt)] if prompt else []

@@ -4,10 +4,11 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from enum import Enum
 from itertools import islice
 from typing import Any
 
-from langchain_core.messages import ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage, convert_to_messages
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
 from pydantic import BaseModel
@@ -27,6 +28,8 @@ def as_content(value: Any) -> Any:
     """Text or content blocks. LangChain's own `str` would lose the values of an array or a row."""
     if isinstance(value, (str, ToolMessage, Command)) or value is None:
         return value or ""
+    if isinstance(value, BaseMessage):  # a tool that asks a model
+        return value.text
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     items = [value] if _is_attachment(value) else value
@@ -107,6 +110,8 @@ def _is_attachment(item: Any) -> bool:
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, BaseModel):
         return value.model_dump()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -17,6 +17,7 @@ from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, error_result, to_json
 from ..turn.running import current_node
+from ..turn.streams import with_no_text_streamed
 from ..turn.waiting import OutOfTime
 from .declared import is_destructive, may_repeat
 from .effects import Effect, Record, unknown_outcome
@@ -65,7 +66,9 @@ class Toolbox:
         async def answer(call: ToolCall) -> ToolMessage:
             async with slots:
                 started = time.monotonic()
-                outcome = self._refusal(call, reply, watch) or await self._run(call, reply, gate)
+                with with_no_text_streamed():  # what a tool's own model writes is not the answer
+                    refusal = self._refusal(call, reply, watch)
+                    outcome = refusal or await self._run(call, reply, gate)
             return self._noted(call, outcome, watch, time.monotonic() - started)
 
         calls = calls_of(reply)

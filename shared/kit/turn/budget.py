@@ -18,6 +18,7 @@ WRAP_UP_TOKENS = 2_000
 WRAP_UP_SECONDS = 60
 
 # One lock for all meters, since a nested run spends from several at once.
+STEPS_TO_END = 20  # after the time limit, a pattern still puts its answer together
 _lock = threading.RLock()
 
 
@@ -48,6 +49,7 @@ class Meter:
         self.started = time.monotonic()
         self._restored: list[Usage] = []
         self.has_ended = False  # whether a stop has ended this graph's turn
+        self._first_late_step: int | None = None
         self._outers: tuple[Meter, ...] = (outer, *outer._outers) if outer else ()
 
     def restore(self, usage: Usage) -> None:
@@ -66,6 +68,13 @@ class Meter:
             usage = self._restored.pop()
             self.started += usage["seconds"]
             self.charge(**{name: -amount for name, amount in _amounts(usage).items()})
+
+    def is_overdue_at(self, step: int) -> bool:
+        """Whether the graph has gone on long after its time was up, as a loop with no model can."""
+        if self._first_late_step is None:
+            self._first_late_step = None if self.left("seconds") > 0 else step
+            return False
+        return step > self._first_late_step + STEPS_TO_END
 
     def raise_to(self, total: Usage) -> None:
         """Count now what paused branches have spent, so that the first to go on can't spend it."""

@@ -16,7 +16,14 @@ from .endings import Ended
 from .errors import ApprovalWaiting
 from .nodes import IS_NEW_TURN, OWNER, Node
 from .owners import admit, caller_of, context_for
-from .private import INTERRUPT, checkpointer_in, ensure_config, is_nested, wrap_node
+from .private import (
+    INTERRUPT,
+    checkpointer_in,
+    ensure_config,
+    has_a_next_node,
+    is_nested,
+    wrap_node,
+)
 from .running import current_node
 from .state import Graph, Input
 
@@ -92,7 +99,8 @@ class CompiledPattern(CompiledStateGraph[Any, Any, Any, Any]):
         if rules.owner_field in stored:
             owner, schema = stored[rules.owner_field], self.context_schema
             caller = caller_of(options.get("context"), whole, schema)
-            is_resuming = _is_resuming(input) and not stored.get("status")
+            is_unfinished = has_a_next_node(stored) or not stored.get("status")
+            is_resuming = _is_resuming(input) and is_unfinished
             admit(owner, caller or (None if is_resuming else rules.default_owner), is_resuming)
             options["context"] = options.get("context") or context_for(owner, schema)
         is_new_turn = isinstance(input, dict) and not _is_sent_again(whole, latest)

@@ -12,6 +12,7 @@ from langgraph.errors import GraphBubbleUp
 from .endings import Stop, Stopped
 from .errors import NotYourThread
 from .running import current_node, running_node, setting
+from .streams import with_no_text_streamed
 from .text import one_line
 from .waiting import OutOfTime, on_thread, within
 
@@ -38,17 +39,18 @@ async def run_function(
     function: Callable[..., Any], *args: Any, seconds: float | None = None
 ) -> Any:
     """Its value or, if it fails or outlasts `seconds` (by default, the budget), a `Stop`."""
-    node = current_node()
 
     async def awaited(value: Awaitable[Any]) -> Any:
         return await value
 
     async def call() -> Any:
-        value = await node.start(function, *args)
-        return await node.start(awaited, value) if inspect.isawaitable(value) else value
+        with with_no_text_streamed():  # what its own model calls write is not the answer
+            node = current_node()
+            value = await node.start(function, *args)
+            return await node.start(awaited, value) if inspect.isawaitable(value) else value
 
     name = getattr(function, "__name__", "A function")
-    return await guarded(call(), name, seconds or node.meter.left("seconds"))
+    return await guarded(call(), name, seconds or current_node().meter.left("seconds"))
 
 
 async def guarded(work: Awaitable[Any], name: str, seconds: float) -> Any:

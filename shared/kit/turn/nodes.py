@@ -11,7 +11,7 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
 
 from .budget import Budget, Meter
-from .endings import Ended, Stopped, gave_up
+from .endings import Ended, Stop, Stopped, gave_up
 from .history import mend
 from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
@@ -63,7 +63,8 @@ class Node(Runnable[Any, Any]):
         if is_async_only(self.work):
             return run_to_end(self._arun(input, config, is_sync=True))
         with _Run(run_to_end(self._entered(input, config, is_sync=True))) as run:
-            run.result = None if run.is_too_late else self.work.invoke(input, config)
+            if run.is_due:
+                run.result = self.work.invoke(input, config)
         return run.outcome()
 
     async def ainvoke(self, input: Any, config: Any = None, **_: Any) -> Any:
@@ -71,7 +72,8 @@ class Node(Runnable[Any, Any]):
 
     async def _arun(self, state: Any, config: RunnableConfig, is_sync: bool) -> Any:
         with _Run(await self._entered(state, config, is_sync)) as run:
-            run.result = None if run.is_too_late else await self.work.ainvoke(state, config)
+            if run.is_due:
+                run.result = await self.work.ainvoke(state, config)
         return run.outcome()
 
     async def _entered(self, state: Any, config: RunnableConfig, is_sync: bool) -> RunningNode:
@@ -102,6 +104,11 @@ class _Run:
         self._node, self._meter = node, node.meter
         self.is_too_late = node.meter.has_ended  # a parallel branch has ended the turn
         self.result: Any = None
+        if not self.is_too_late and node.meter.is_overdue_at(
+            node.config["metadata"]["langgraph_step"]
+        ):
+            self.result = gave_up(Stop("time_limit", "The graph's own nodes did not end in time."))
+        self.is_due = not (self.is_too_late or self.result)
         if is_branch(node.config):  # it counts for itself too, in case its step is resumed later
             node.meter = Meter(UNLIMITED, node.meter, False)
 

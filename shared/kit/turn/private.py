@@ -63,6 +63,11 @@ def numbering_graphs_from(config: RunnableConfig, first: int) -> RunnableConfig:
     return {**config, "configurable": {**configurable, "__pregel_scratchpad": scratchpad}}
 
 
+def has_a_next_node(values: Mapping[str, Any]) -> bool:
+    """By a checkpoint's channel values."""
+    return any(name.startswith("branch:to:") for name in values)
+
+
 # Nodes
 
 

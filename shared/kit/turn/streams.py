@@ -1,7 +1,7 @@
 """Decide what a graph's streams show of the work inside a node."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -29,20 +29,22 @@ def unstreamed(*, unstored: bool = False) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def with_no_text_streamed() -> Iterator[None]:
+def with_no_text_streamed() -> AbstractContextManager[None]:
     """Keep only messages and their tokens out of the stream. Progress still shows."""
     node = current_node()
-    with _without(MessageStream, node, node.config):
-        yield
+    return _without(MessageStream, node, node.config) if _streams_text(node) else nullcontext()
 
 
 def discard(message_id: str | None) -> None:
     """Inside a node: tell the readers of the stream to drop a reply that they were shown."""
     node = current_node()
-    if message_id and any(isinstance(one, MessageStream) for one in handlers_of(node.config)):
+    if message_id and _streams_text(node):
         node.tell("discard", id=message_id)
         push_message(RemoveMessage(message_id), state_key=None)
+
+
+def _streams_text(node: RunningNode) -> bool:
+    return any(isinstance(one, MessageStream) for one in handlers_of(node.config))
 
 
 def handlers_of(config: RunnableConfig) -> list[Any]:
