@@ -1,6 +1,6 @@
 """The kit's public names. `__init__.py` imports each one only when it is first used."""
 
-from .approval.decisions import Decision, Pending, Record
+from .approval.decisions import Decision, Record
 from .approval.gate import Approval, Gate, past_decisions
 from .approval.ledger import Ledger
 from .calls.attempt import Reply
@@ -43,7 +43,7 @@ from .turn.private import instant
 from .turn.request import request_of, task_of
 from .turn.running import tell
 from .turn.settings import Table, read_settings
-from .turn.state import Graph, Growing, Input, Model, Result, Update, Usage
+from .turn.state import Graph, Growing, Input, Model, Result, Update
 from .turn.streams import discard, unstreamed
 
 __all__ = [
@@ -68,7 +68,6 @@ __all__ = [
     "Model",
     "NotYourThread",
     "Passage",
-    "Pending",
     "Record",
     "Reply",
     "Result",
@@ -86,7 +85,6 @@ __all__ = [
     "Toolbox",
     "Tools",
     "Update",
-    "Usage",
     "Watch",
     "as_attempt",
     "as_tool",

@@ -16,6 +16,7 @@ from .models.environment import add_to_environment
 from .models.loading import load_model
 from .tracing.switch import traced
 from .turn.errors import SetupError
+from .turn.private import INTERRUPT
 from .turn.state import Graph
 
 THREAD: RunnableConfig = {"configurable": {"thread_id": "main"}}
@@ -35,7 +36,7 @@ def main(build: Callable[..., Graph], price: tuple[float, float] | None = None) 
         graph = build(load_model(_chosen_model(), price=price), checkpointer=InMemorySaver())
         graph = traced(graph)
         result = graph.invoke({"messages": [("user", task)]}, THREAD)
-        while (pauses := result.get("__interrupt__")) and sys.stdin.isatty():
+        while (pauses := result.get(INTERRUPT)) and sys.stdin.isatty():
             answers = {pause.id: _ask(pause.value["pending"]) for pause in pauses}
             result = graph.invoke(Command(resume=answers), THREAD)
     except SetupError as error:

@@ -10,6 +10,7 @@ from langgraph.types import Command
 
 from ...kit import Budget, Graph, ScriptedModel, history_fault
 from ...kit.testing import Script
+from ...kit.turn.private import INTERRUPT
 from ..catalogue import Pattern
 from .models import Plausible
 
@@ -95,7 +96,7 @@ class Trial:
         for _ in range(MOST_PAUSES):
             for part in self.graph.stream(given, THREAD, version="v2", **options):
                 if part["type"] == "values" and not part["ns"]:
-                    result = {**part["data"], "__interrupt__": part["interrupts"]}
+                    result = {**part["data"], INTERRUPT: part["interrupts"]}
                 elif part["type"] == "messages" and isinstance(part["data"][0], AIMessage):
                     shown += part["data"][0].text
             if not (given := _approval(result)):
@@ -131,6 +132,6 @@ class Trial:
 def _approval(result: Mapping[str, Any]) -> Any:
     answers = {
         pause.id: {call["id"]: {"action": "approve"} for call in pause.value["pending"]}
-        for pause in result.get("__interrupt__", ())
+        for pause in result.get(INTERRUPT, ())
     }
     return Command(resume=answers) if answers else None

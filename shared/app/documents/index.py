@@ -12,9 +12,9 @@ from typing import NamedTuple
 from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
+from ...kit.models.choosing import cache_folder
 from ...kit.ready.keywords import KeywordIndex
 from ...kit.ready.meaning import HybridIndex
-from ...kit.storage.folders import cache_folder
 from ...kit.turn.errors import SetupError
 from .files import find_files, printable
 from .readers import READERS, read_file

@@ -4,7 +4,8 @@ import getpass
 import json
 from collections.abc import Sequence
 
-from ...kit import Decision, Pending, SetupError, Thread
+from ...kit import Decision, SetupError, Thread
+from ...kit.approval.decisions import Pending
 from ...kit.calls.arguments import read_value
 from ...kit.storage.addresses import is_postgres
 from .. import STARTED

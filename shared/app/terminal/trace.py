@@ -6,8 +6,8 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from ...kit import Usage
 from ...kit.turn.history import describe
+from ...kit.turn.state import Usage
 from ...kit.turn.text import clip
 from .console import dollars, is_fancy, safe
 

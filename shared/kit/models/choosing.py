@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from ..storage.folders import cache_folder
+import platformdirs
 
 EMBEDDED = "embedded"
 EMBEDDED_FILE = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
@@ -63,6 +63,12 @@ def has_key(name: str) -> bool:
 
 def is_local(name: str) -> bool:
     return name.partition(":")[0].lower() in (EMBEDDED, "local")
+
+
+def cache_folder() -> Path:
+    """For what can be made again, such as the embedded model."""
+    chosen = os.environ.get("PATTERNBOOK_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("patternbook")
 
 
 def embedded_file() -> Path:

@@ -10,6 +10,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import Field
 
+from ..turn.private import messages_in
 from .wire import CALL_EXTRAS, SENT_BACK, Assembly, text_of
 
 # Options that a request can do without, if the server refuses them.
@@ -50,7 +51,7 @@ class OpenAICompatible(ChatOpenAI):
     def _get_request_payload(self, input_: Any, **kwargs: Any) -> dict[str, Any]:
         payload = super()._get_request_payload(input_, **kwargs)
         if "messages" in payload:  # the Responses API has `input`, and carries its own reasoning
-            history = self._convert_input(input_).to_messages()
+            history = messages_in(self, input_)
             for message, sent in zip(history, payload["messages"], strict=True):
                 if "tool_calls" in sent:
                     self._send_back(message.additional_kwargs, sent)

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import platformdirs
 from langgraph.store.base import BaseStore
 
 from ..approval.ledger import Ledger
 from ..storage.addresses import URL, is_postgres, needing_the_driver, without_password
 from ..storage.database import Database
-from ..storage.folders import data_folder
 from ..turn.errors import SetupError
 from .file import open_store
 from .saver import FileSaver, Saver
@@ -20,7 +20,7 @@ Parts = tuple[Database, Saver, Callable[[], BaseStore]]  # the last one opens th
 def store_location(where: str | os.PathLike[str] | None) -> Path | str:
     """A file's path, or a URL."""
     default = os.environ.get("PATTERNBOOK_DB", "")
-    chosen = where or default or data_folder() / "threads.db"
+    chosen = where or default or platformdirs.user_data_path("patternbook") / "threads.db"
     if is_postgres(chosen):
         # A printed command names the store without its password.
         is_default = URL.fullmatch(default) and without_password(default) == chosen

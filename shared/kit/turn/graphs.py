@@ -22,6 +22,7 @@ from .private import (
     ensure_config,
     has_a_next_node,
     is_nested,
+    work_of,
     wrap_node,
 )
 from .running import current_node
@@ -57,7 +58,8 @@ class MeteredGraph(StateGraph[Any, Any, Any, Any]):
         graph = super().compile(checkpointer, **options)
         graph.__class__ = CompiledPattern
         for node in (node for name, node in graph.nodes.items() if name != START):
-            work = node.bound.work if isinstance(node.bound, Node) else node.bound
+            work = work_of(node)
+            work = work.work if isinstance(work, Node) else work  # it was `metered` already
             wrapper = Node(work, self.budget, self.wrap_up, self.owner_field)
             wrap_node(node, wrapper, leaves=lambda result: isinstance(result, Ended))
         # The budget ends a run, with an answer. LangGraph's own limit would end it with an error.

@@ -15,8 +15,8 @@ from .endings import Ended, Stop, Stopped, gave_up
 from .history import mend
 from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
-from .private import INTERRUPT, as_runnable, is_async_only, is_branch
-from .running import RunningNode, graph_path, running_node
+from .private import INTERRUPT, as_runnable, graph_path, is_async_only, is_branch
+from .running import RunningNode, running_node
 from .state import BRANCH_SHARE, Input, Update
 from .waiting import run_to_end
 

@@ -1,6 +1,7 @@
 """Every private name of LangGraph and LangChain that the kit uses.
 
 An upgrade of either may change them, so the versions are pinned, and this is the file to mend.
+Only the protected methods that the kit's subclasses override stay with their classes.
 """
 
 import functools
@@ -34,6 +35,10 @@ def is_nested(config: RunnableConfig) -> bool:
 def is_branch(config: RunnableConfig) -> bool:
     """Whether a `Send` started this node."""
     return "__pregel_push" in config["metadata"]["langgraph_triggers"]
+
+
+def graph_path(config: RunnableConfig) -> str:
+    return str(config["configurable"]["checkpoint_ns"]).rpartition("|")[0]
 
 
 def checkpointer_in(config: RunnableConfig, default: Any = None) -> Any:
@@ -89,6 +94,11 @@ def is_async_only(node: Runnable[Any, Any]) -> bool:
     return getattr(node, "func", True) is None
 
 
+def work_of(node: Any) -> Any:
+    """The runnable that a compiled node runs."""
+    return node.bound
+
+
 def wrap_node(node: Any, wrapper: Runnable[Any, Any], leaves: Callable[[Any], bool]) -> None:
     """Have a compiled node run as `wrapper`, and take no edge where its result `leaves`."""
     node.bound = wrapper
@@ -118,6 +128,10 @@ class _Writers(Runnable[Any, Any]):
 def names_of_model(model: Any, **call: Any) -> Mapping[str, Any]:
     """`ls_provider` and `ls_model_name`, as tracers get them."""
     return dict(model._get_ls_params(**call))
+
+
+def messages_in(model: Any, model_input: Any) -> list[Any]:
+    return list(model._convert_input(model_input).to_messages())
 
 
 def is_chosen_by_config(model: Any) -> bool:

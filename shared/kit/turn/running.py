@@ -12,7 +12,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from .budget import Meter
-from .private import checkpointer_in, read_field, write_field
+from .private import checkpointer_in, graph_path, read_field, write_field
 from .state import Update
 from .waiting import on_shared_loop, on_thread
 
@@ -86,10 +86,6 @@ def current_node() -> RunningNode:
 def tell(text: str) -> None:
     """Inside a node: add a note to the live trace."""
     current_node().tell("notice", text=text)
-
-
-def graph_path(config: RunnableConfig) -> str:
-    return str(config["configurable"]["checkpoint_ns"]).rpartition("|")[0]
 
 
 @contextmanager
