@@ -1,6 +1,7 @@
 """Run a program in Monty as far as its next tool call, and freeze it there."""
 
 import base64
+import time
 import zlib
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from pydantic_monty import (
     MontyRuntimeError,
     MontySession,
     MontySyntaxError,
+    TimeZone,
 )
 from typing_extensions import TypedDict
 
@@ -20,6 +22,7 @@ from .functions import Functions
 
 LARGEST_FROZEN = 2**20  # bytes, compressed: it goes into a checkpoint at every tool call
 LONGEST_ERROR = 2_000
+SLEEPS = ("system.sleep", "system.async_sleep")
 CUT = "\n[Output past the limit was dropped. Print less.]"
 
 
@@ -49,11 +52,12 @@ class Program(TypedDict, total=False):
     result: dict[str, Any]  # what came of `call`
     count: int  # how many calls it has made
     made: list[str]  # the last few of them, in words
+    slept: float  # seconds
     was_edited: bool  # whether a person changed the arguments of one
 
 
 class Sandbox:
-    """It mounts no folder and answers no system call, so tools are a program's only way out."""
+    """It mounts no folder and serves no system call but sleep, so tools are the only way out."""
 
     def __init__(self, functions: Functions, limits: Limits) -> None:
         self._functions, self._limits = functions, limits
@@ -63,7 +67,9 @@ class Sandbox:
         after: Program = {**program, "call": None, "frozen": "", "result": {}}
         seconds, megabytes = self._limits.seconds, self._limits.megabytes
         try:
-            with sandboxed(seconds, megabytes, sleep_seconds=seconds) as session:
+            with sandboxed(
+                seconds, megabytes, sleep_seconds=seconds, zone=_hosts_zone()
+            ) as session:
                 self._run(session, program, after)
         except (MontyRuntimeError, MontySyntaxError) as error:
             after["error"] = _shortened(_located(error))
@@ -86,6 +92,9 @@ class Sandbox:
         else:
             stop = session.feed_start(program["code"], **options)
         while not isinstance(stop, MontyComplete):
+            if isinstance(stop, FunctionSnapshot) and stop.function_name in SLEEPS:
+                stop = stop.resume(self._sleep(stop.args[0], after))
+                continue
             if not self._is_tool_call(stop):
                 stop = stop.resume_auto()  # refuses files, imports and the environment
                 continue
@@ -98,9 +107,22 @@ class Sandbox:
         if stop.output is not None:  # a last expression is shown, as in a notebook
             show("stdout", _as_text(stop.output))
 
+    def _sleep(self, seconds: float, program: Program) -> Any:
+        """Monty leaves the waiting to us, and forgets its total whenever a program is frozen."""
+        if (total := program.get("slept", 0) + seconds) > self._limits.seconds:
+            return {"exception": TimeoutError(f"sleep limit exceeded: {self._limits.seconds:g}s")}
+        program["slept"] = total
+        time.sleep(seconds)
+        return {"return_value": None}
+
     def _is_tool_call(self, stop: Any) -> bool:
         is_call = isinstance(stop, FunctionSnapshot) and not stop.is_os_function
         return is_call and stop.function_name in self._functions.names
+
+
+def _hosts_zone() -> TimeZone:
+    now = time.localtime()
+    return {"offset_seconds": now.tm_gmtoff, "name": now.tm_zone}
 
 
 def _placeholder(name: str) -> Any:

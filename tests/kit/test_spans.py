@@ -13,6 +13,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.semconv._incubating.attributes.gen_ai_attributes import GenAiProviderNameValues
 
 from patternbook.kit import (
     Budget,
@@ -147,8 +148,10 @@ def test_a_tool_that_hangs_still_gets_its_span(provider, run):
 
 
 class Named(ScriptedModel):
+    provider: str = "maker"
+
     def _get_ls_params(self, stop=None, **kwargs):
-        return {"ls_provider": "maker", "ls_model_name": "small", "ls_model_type": "chat"}
+        return {"ls_provider": self.provider, "ls_model_name": "small", "ls_model_type": "chat"}
 
 
 @pytest.mark.parametrize("wrap", [lambda model: model, lambda model: model.bind(seed=1)])
@@ -157,3 +160,22 @@ def test_a_model_driven_by_text_has_one_span_with_its_name(provider, run, wrap):
     assert run(traced(build_graph(model, tools=[calculator]), provider))["answer"] == "Done."
     (chat,) = [span for span in provider.spans() if span.name.startswith("chat")]
     assert (chat.name, chat.attributes["gen_ai.provider.name"]) == ("chat small", "maker")
+
+
+@pytest.mark.parametrize(
+    ("langchains", "conventional"),
+    [
+        ("google_genai", "GCP_GEMINI"),
+        ("google_vertexai", "GCP_VERTEX_AI"),
+        ("azure", "AZURE_AI_OPENAI"),
+        ("amazon_bedrock", "AWS_BEDROCK"),
+        ("mistral", "MISTRAL_AI"),
+        ("xai", "X_AI"),
+        ("anthropic", "ANTHROPIC"),
+    ],
+)
+def test_a_provider_has_the_name_that_the_conventions_give_it(provider, langchains, conventional):
+    model = Named(["Done."]).model_copy(update={"provider": langchains})
+    traced(build_graph(model), provider).invoke({"messages": [("user", "Go.")]})
+    (chat,) = [span for span in provider.spans() if span.name.startswith("chat")]
+    assert chat.attributes["gen_ai.provider.name"] == GenAiProviderNameValues[conventional].value

@@ -2,6 +2,7 @@ import contextlib
 import json
 import threading
 import time
+import tomllib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,12 +11,15 @@ from langchain_core.tools import ToolException
 
 from patternbook.kit.ready.web import weather_tool, web_search_tool, wikipedia_tool
 from patternbook.kit.turn.errors import SetupError
+from tests.command import ROOT
 
 # Fictional sample data, in the shapes that the services document.
+IN_TEXAS = {"admin1": "Texas", "admin2": "Lamar", "country_code": "US"}
 PLACES = [
     {"name": "Paris", "latitude": 48.9, "longitude": 2.3, "country": "France"},
-    {"name": "Paris", "latitude": 33.7, "longitude": -95.6, "admin1": "Texas"},
+    {"name": "Paris", "latitude": 33.7, "longitude": -95.6, **IN_TEXAS},
 ]
+REGIONS = {"france": PLACES[:1], "texas": PLACES[1:], "tx": PLACES[1:]}
 FORECAST = {
     "current": {"temperature_2m": 0.0, "weather_code": 3, "wind_speed_10m": 7.5},
     "daily": {
@@ -31,6 +35,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         self.server.asked[url.path] = dict(parse_qsl(url.query))
+        self.server.user_agent = self.headers["User-Agent"]
         reply = self.server.replies[url.path]
         with contextlib.suppress(ConnectionError):
             if callable(reply):
@@ -42,6 +47,13 @@ class Handler(BaseHTTPRequestHandler):
     def begin(self, status=200):
         self.send_response(status)
         self.end_headers()
+
+    def geocode(self):
+        """Open-Meteo reads one state or country after a comma, and no county."""
+        _, *regions = self.server.asked["/geo"]["name"].lower().split(",")
+        places = REGIONS.get(regions[0].strip()) if regions else PLACES
+        self.begin()
+        self.wfile.write(json.dumps({"results": places} if places else {}).encode())
 
     def trickle(self):
         self.begin()
@@ -57,7 +69,7 @@ class Handler(BaseHTTPRequestHandler):
 def mock(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.replies, server.asked = {"/geo": {"results": PLACES}, "/forecast": FORECAST}, {}
+        server.replies, server.asked = {"/geo": Handler.geocode, "/forecast": FORECAST}, {}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -81,15 +93,16 @@ def test_weather_names_the_place_and_its_source(weather):
     ]
 
 
-def test_a_region_chooses_among_places_of_one_name(mock, weather):
-    assert weather.invoke({"city": "Paris, texas"}).startswith("Paris, Texas\n")
-    assert mock.asked["/geo"]["name"] == "Paris"
+@pytest.mark.parametrize("region", ["texas", "TX", "TX, USA", "Lamar", "Lamar, Texas", " ,TX,"])
+def test_a_region_chooses_among_places_of_one_name(mock, weather, region):
+    assert weather.invoke({"city": f"Paris, {region}"}).startswith("Paris, Texas\n")
     assert mock.asked["/forecast"]["latitude"] == "33.7"
 
 
 def test_an_unknown_place_is_never_replaced_by_another(mock, weather):
-    with pytest.raises(ToolException, match="one of: Paris, France; Paris, Texas"):
-        weather.invoke({"city": "Paris, TX"})
+    for city in ("Paris, Ohio", "Paris, TX, France"):
+        with pytest.raises(ToolException, match="one of: Paris, France; Paris, Texas"):
+            weather.invoke({"city": city})
     mock.replies["/geo"] = {"generationtime_ms": 0.1}
     with pytest.raises(ToolException, match="No place is called 'Nowhere'"):
         weather.invoke({"city": "Nowhere"})
@@ -107,6 +120,36 @@ def test_wikipedia_gives_short_openings_by_rank(mock):
     assert len(result) < 1000
     assert mock.asked["/api"]["gsrsearch"] == "a&action=edit é"
     assert mock.asked["/api"]["action"] == "query"
+
+
+def test_wikipedia_is_told_the_version_and_the_users_contact(mock, monkeypatch):
+    def user_agent(**options):
+        wikipedia_tool(address=f"{mock.url}/api", **options).invoke({"query": "a"})
+        return mock.user_agent.partition(" httpx/")[0]
+
+    mock.replies["/api"] = {}
+    monkeypatch.delenv("WIKIPEDIA_CONTACT", raising=False)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    name = f"patternbook/{project['version']}"
+    assert user_agent() == name
+    monkeypatch.setenv("WIKIPEDIA_CONTACT", "ops@example.com\r\n")
+    assert user_agent() == f"{name} (ops@example.com)"
+    assert user_agent(contact="https://example.com") == f"{name} (https://example.com)"
+    for contact in ("a\nb", "é@example.com"):
+        with pytest.raises(SetupError, match="WIKIPEDIA_CONTACT"):
+            user_agent(contact=contact)
+
+
+def test_only_wikipedia_gets_the_contact(mock, monkeypatch):
+    monkeypatch.setenv("WIKIPEDIA_CONTACT", "ops@example.com")
+    mock.replies["/search"] = {"results": []}
+    web_search_tool(mock.url).invoke({"query": "a"})
+    assert mock.user_agent.startswith("patternbook/") and "ops@" not in mock.user_agent
+
+
+def test_the_general_searches_say_that_they_cover_any_topic():
+    for search in (wikipedia_tool(), web_search_tool("http://127.0.0.1")):
+        assert "any topic" in search.description
 
 
 def test_wikipedia_tells_no_match_from_an_error(mock):

@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 
 import pytest
 from langchain_core.tools import StructuredTool
@@ -220,3 +221,32 @@ def test_a_loop_cannot_keep_asking_for_a_call_that_was_rejected():
         result = decide(graph, result, action="reject", reason="No.")
 
     assert result["reason"] == "repeated_call"
+
+
+@pytest.fixture
+def east_of_greenwich(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "EAST-5:30")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="it changes the process's time zone")
+def test_a_program_has_the_hosts_time_also_after_a_tool_call(east_of_greenwich):
+    in_utc = "datetime.now(timezone.utc).replace(tzinfo=None)"
+    ahead = f"print(round((datetime.now() - {in_utc}).total_seconds() / 60))"
+    code = f"from datetime import datetime, timezone\n{ahead}\nprice('a')\n{ahead}"
+    assert observed(code, tools=Shop().tools).split() == ["330", "330"]
+
+
+@pytest.mark.parametrize("sleep", ["time.sleep(0.2)", "asyncio.run(asyncio.sleep(0.2))"])
+def test_a_program_can_sleep(sleep):
+    code = f"import asyncio, time\nstart = time.time()\n{sleep}\nprint(time.time() - start > 0.19)"
+    assert observed(code) == "True"
+
+
+def test_sleeps_add_up_to_the_limit_across_tool_calls():
+    code = "import time\ntime.sleep(0.3)\nprice('a')\ntime.sleep(0.3)"
+    shown = observed(code, tools=Shop().tools, limits=Limits(seconds=0.5))
+    assert "Line 4" in shown and "sleep limit exceeded" in shown

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pydantic_monty import Monty, MontyError, MontySession, ResourceLimits
+from pydantic_monty import Monty, MontyError, MontySession, ResourceLimits, TimeZone
 
 
 @contextmanager
-def sandboxed(seconds: float, megabytes: int, sleep_seconds: float = 1) -> Iterator[MontySession]:
+def sandboxed(
+    seconds: float, megabytes: int, sleep_seconds: float = 1, zone: str | TimeZone = "utc"
+) -> Iterator[MontySession]:
     """A session of `pydantic_monty` in a process of its own. Monty itself sets no limits."""
     limits = ResourceLimits(
         max_feed_duration_secs=seconds,
@@ -15,7 +17,10 @@ def sandboxed(seconds: float, megabytes: int, sleep_seconds: float = 1) -> Itera
         max_memory=megabytes * 2**20,
     )
     # A pool for each program costs milliseconds, and threads then share nothing.
-    with Monty(max_processes=1) as pool, pool.checkout(limits=limits) as session:
+    with (
+        Monty(max_processes=1) as pool,
+        pool.checkout(limits=limits, os_policy={"timezone": zone}) as session,
+    ):
         yield session
 
 

@@ -1,6 +1,7 @@
 """Tools that use the network: Open-Meteo's weather, Wikipedia, and your SearXNG's web search."""
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,7 @@ from ..turn.errors import SetupError
 
 MAX_REPLY_BYTES = 2_000_000
 MAX_QUERY_LENGTH = 300
-
-# Wikimedia turns away clients that don't name themselves.
-_HEADERS = {"User-Agent": f"patternbook (LangGraph agent tools) httpx/{httpx.__version__}"}
+CLIENT = "patternbook/0.1.0"
 
 # The WMO weather codes that Open-Meteo uses.
 _SKIES = {
@@ -70,11 +69,7 @@ def weather_tool(
     @tool
     def weather(city: str) -> str:
         """Get a city's weather now and its three-day forecast."""
-        # The service matches a bare name, so the "Texas" of "Paris, Texas" is matched here.
-        name, *regions = (part.strip() for part in _query(city).split(","))
-        with geocoding.get(name=name, count=20) as found:
-            place = _choose_place(name, found.get("results", []), regions)
-            label, position = _label(place), {key: place[key] for key in ("latitude", "longitude")}
+        label, position = _locate(_query(city), geocoding)
         with forecasts.get(**position, **_FORECAST) as forecast:
             return "\n".join([label, *_describe(forecast), "Source: Open-Meteo.com"])
 
@@ -82,15 +77,21 @@ def weather_tool(
 
 
 def wikipedia_tool(
-    *, address: str = "https://en.wikipedia.org/w/api.php", timeout: float = 10
+    *, address: str = "https://en.wikipedia.org/w/api.php", contact: str = "", timeout: float = 10
 ) -> BaseTool:
-    """Make the tool `wikipedia`, which gives the openings of the three best articles."""
-    service = _Service("Wikipedia", address, timeout)
+    """Make the tool `wikipedia`, which gives the openings of the three best articles.
+
+    `contact`, by default `WIKIPEDIA_CONTACT`, is the URL or email address that Wikimedia asks for.
+    """
+    contact = (contact or os.environ.get("WIKIPEDIA_CONTACT", "")).strip()
+    if not (contact.isascii() and contact.isprintable()):
+        raise SetupError("The contact for Wikipedia (WIKIPEDIA_CONTACT) must be one line of ASCII.")
+    service = _Service("Wikipedia", address, timeout, contact=contact)
 
     @read_only
     @tool
     def wikipedia(query: str) -> str:
-        """Look a subject up in Wikipedia."""
+        """Look up any topic in Wikipedia."""
         with service.get(gsrsearch=_query(query), **_ARTICLE_SEARCH) as reply:
             if "error" in reply:
                 raise service.failure(f"refused: {_clip(reply['error']['info'], 200)}")
@@ -111,7 +112,7 @@ def web_search_tool(address: str, *, timeout: float = 10) -> BaseTool:
     @read_only
     @tool
     def web_search(query: str) -> str:
-        """Search the web."""
+        """Search the web for any topic."""
         with service.get(q=_query(query), format="json") as reply:
             results = [result for result in reply["results"] if result.get("url")]
             if not results and reply.get("unresponsive_engines"):
@@ -126,9 +127,16 @@ class _Service:
     """A JSON endpoint. Its errors never show the address, which may hold a password."""
 
     def __init__(
-        self, name: str, address: str, timeout: float, hints: dict[int, str] | None = None
+        self,
+        name: str,
+        address: str,
+        timeout: float,
+        hints: dict[int, str] | None = None,
+        contact: str = "",
     ) -> None:
         self.name, self.timeout, self.hints = name, timeout, hints or {}
+        client = f"{CLIENT} ({contact})" if contact else CLIENT
+        self.headers = {"User-Agent": f"{client} httpx/{httpx.__version__}"}
         try:
             self.url = httpx.URL(address)
         except httpx.InvalidURL:
@@ -157,7 +165,7 @@ class _Service:
         deadline, body = time.monotonic() + self.timeout, bytearray()
         url = self.url.copy_merge_params(parameters)
         with httpx.stream(
-            "GET", url, headers=_HEADERS, timeout=self.timeout, follow_redirects=True
+            "GET", url, headers=self.headers, timeout=self.timeout, follow_redirects=True
         ) as reply:
             if not reply.is_success:
                 status = reply.status_code
@@ -187,17 +195,28 @@ def _hit(title: object, url: str, text: object, length: int) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _choose_place(name: str, places: list[Any], regions: list[str]) -> Any:
-    if not places:
+def _locate(city: str, geocoding: _Service) -> tuple[str, dict[str, float]]:
+    """The service matches one state or country, also as "CA". Other regions are matched here."""
+    name, *parts = (part.strip() for part in city.split(","))
+    regions = [part for part in parts if part]
+    searches = [(f"{name}, {regions[0]}", regions[1:])] if regions else []
+    for words, unmatched in [*searches, (name, regions)]:
+        with geocoding.get(name=words, count=20) as found:
+            places = found.get("results", [])
+            for place in places:
+                if _lies_in(place, unmatched):
+                    return _label(place), {key: place[key] for key in ("latitude", "longitude")}
+            choices = "; ".join(map(_label, places[:5]))
+    if not choices:
         raise ToolException(f"No place is called {name!r}. Write 'City' or 'City, Country'.")
-    aliases = {"uk": "gb", "usa": "us"}
-    wanted = {aliases.get(region, region) for region in map(str.casefold, regions) if region}
-    for place in places:
-        fields = ("admin1", "admin2", "country", "country_code")
-        if wanted <= {place.get(field, "").casefold() for field in fields}:
-            return place
-    choices = "; ".join(map(_label, places[:5]))
     raise ToolException(f"No {name!r} was found in that region. Ask for one of: {choices}.")
+
+
+def _lies_in(place: Any, regions: list[str]) -> bool:
+    aliases = {"uk": "gb", "usa": "us"}
+    wanted = {aliases.get(region, region) for region in map(str.casefold, regions)}
+    fields = ("admin1", "admin2", "country", "country_code")
+    return wanted <= {place.get(field, "").casefold() for field in fields}
 
 
 def _label(place: Any) -> str:

@@ -20,6 +20,18 @@ from . import content
 
 trace = import_module("opentelemetry.trace")
 
+# LangChain's names for providers, where the conventions have another.
+PROVIDERS = {
+    "amazon_bedrock": "aws.bedrock",
+    "anthropic-mantle": "aws.bedrock",
+    "openai-mantle": "aws.bedrock",
+    "azure": "azure.ai.openai",
+    "google_genai": "gcp.gemini",
+    "google_vertexai": "gcp.vertex_ai",
+    "mistral": "mistral_ai",
+    "xai": "x_ai",
+}
+
 
 @dataclass
 class _Run:
@@ -90,8 +102,9 @@ class Spans(GraphCallbackHandler):
     ) -> None:
         metadata = about.get("metadata") or {}
         if run := self._add(metadata.get("ls_model_name") or "", about):
+            provider = metadata.get("ls_provider", "")
             attributes = {
-                "gen_ai.provider.name": metadata.get("ls_provider"),
+                "gen_ai.provider.name": PROVIDERS.get(provider, provider) or None,
                 "gen_ai.request.model": run.name or None,
             }
             self._open(run, "chat", attributes)
