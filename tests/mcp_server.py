@@ -16,8 +16,10 @@ TOOLS = {
     "hang": {"type": "object"},
     "die": {"type": "object"},
     "files.fail": {"type": "object"},
+    "give": {"type": "object"},
     "broken": {"type": "object", "properties": {"a": {"$ref": "#/nowhere"}}},
 }
+HINTS = {"secret": {"readOnlyHint": True}, "hang": {"idempotentHint": True}}
 
 
 def answer(request, name):
@@ -29,9 +31,14 @@ def answer(request, name):
             "serverInfo": {"name": name, "version": "1"},
         }
     elif request["method"] == "tools/list":
-        tools = [{"name": tool, "inputSchema": schema} for tool, schema in TOOLS.items()]
+        tools = [
+            {"name": tool, "inputSchema": schema, "annotations": HINTS.get(tool, {})}
+            for tool, schema in TOOLS.items()
+        ]
         is_first = not params.get("cursor")
         result = {"tools": tools[:2], "nextCursor": "more"} if is_first else {"tools": tools[2:]}
+    elif request["method"] == "tools/call" and params["name"] == "give":
+        result = {"content": []} | params["arguments"]
     elif request["method"] == "tools/call":
         text = call(params["name"], params.get("arguments"), name)
         result = {"content": [{"type": "text", "text": text}], "isError": "." in params["name"]}
@@ -88,6 +95,9 @@ def serve(name, *flags):
     if "crash" in flags:
         sys.exit(f"Error: the key {os.environ['PAT']} is wrong")
     for request in map(json.loads, sys.stdin):
+        if request["method"] == "tools/call" and "PAT" in os.environ:
+            log = {"level": "error", "data": f"Using {os.environ['PAT']}"}
+            print(json.dumps({"jsonrpc": "2.0", "method": "notifications/message", "params": log}))
         if "id" in request and "mute" not in flags:
             print(json.dumps(answer(request, name)), flush=True)
     time.sleep(60 if "stubborn" in flags else 0)

@@ -24,13 +24,22 @@ ROOMS = {
     "threads": "turn storage approval",
     "models": "turn calls",
     "ready": "turn tools",
+    "mcp": "turn",
     "tracing": "turn",
     "serving": "turn models tracing",
     "standalone": "turn models tracing",
     "testing": "",
 }
 ALWAYS = ("turn", "calls", "tools")
-HEAVY = ("sqlite3", "psycopg", "pydantic_monty", "langchain_openai", "openai", "opentelemetry")
+HEAVY = (
+    "sqlite3",
+    "psycopg",
+    "pydantic_monty",
+    "langchain_openai",
+    "openai",
+    "opentelemetry",
+    "mcp",
+)
 # What a pattern's own work needs of the other rooms, and of those libraries.
 GATE = {"approval", "storage", "sqlite3"}
 NEEDS = {

@@ -46,7 +46,7 @@ OVERRIDES = {
     "kit.threads.memories:SharedStore": ("langgraph.store.sqlite:SqliteStore", "_cursor"),
     "kit.threads.postgres:ServerSaver": (POSTGRES, "_cursor _dump_blobs"),
     "kit.threads.postgres:ServerStore": ("langgraph.store.postgres:PostgresStore", "_cursor"),
-    "app.mcp.tools:ServerTool": (TOOL, "_run _arun"),
+    "kit.mcp.tools:ServerTool": (TOOL, "_run _arun"),
 }
 # Python's own, and ours that are read from outside their object.
 NOT_THEIRS = {

@@ -10,6 +10,7 @@ from .calls.review import Check, Reviewer, fault_in, takes_the_task
 from .calls.steps import Step, checked_step
 from .calls.typed import Format, ask_for
 from .calls.wrap_up import best_answer
+from .mcp.loading import load_mcp_tools
 from .models.loading import load_model
 from .models.text_tools import TextToolModel
 from .ready.calculator import calculator
@@ -106,6 +107,7 @@ __all__ = [
     "idempotency_key",
     "idempotent",
     "instant",
+    "load_mcp_tools",
     "load_model",
     "load_tools",
     "main",

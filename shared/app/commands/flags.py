@@ -59,11 +59,11 @@ _of_a_machine = _group(
     ),
     _flag("--docs", "PATH", "A file or folder to search."),
     click.option("--embeddings/--no-embeddings", default=None, help="Search by meaning too."),
-    _flag("--mcp", "FILE.json", "Tools from the servers of an `mcpServers` file."),
     _flag("--allow-tool", "TOOL", "Keep only the tools named.", multiple=True),
 )
 _of_a_turn = _group(
     _flag("--tools", "FILE.py|NAME", "Your functions, or a ready-made tool.", multiple=True),
+    _flag("--mcp", "FILE.json", "Tools from the servers of an `mcpServers` file."),
     _flag("--set", "KEY=VALUE", "One of the pattern's settings. `show` lists them.", multiple=True),
     _flag("--require-approval", "TOOL", "Pause for a person before it runs.", multiple=True),
     _flag("--auto-approve", "TOOL", "Run this destructive tool without asking.", multiple=True),

@@ -39,6 +39,8 @@ def requirements(modules: Iterable[str]) -> list[str]:
         top = module.partition(".")[0]
         if module.startswith("langgraph.checkpoint.sqlite"):
             names.add("langgraph-checkpoint-sqlite")
+        elif top in ("mcp", "fastmcp"):
+            names.add("langchain[mcp]")
         elif top not in NOT_NEEDED | COME_ALONG and not module.startswith(OPTIONAL):
             # A module may come from a part of the package that patternbook requires.
             name = top if top.replace("_", "-") in ranges else installed.get(top, [top])[0]

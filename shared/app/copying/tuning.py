@@ -7,6 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from langchain_core.tools import BaseTool
+
 from ..catalogue import Pattern
 from ..errors import WrongCall
 from ..running import wiring
@@ -69,7 +71,9 @@ def _entries(
     for name, value in arguments.items():
         kind = pattern.settings.get(name, {}).get("type")
         if name == "tools":
-            entries[name] = f"[{', '.join(map(files.tool_code, dict.fromkeys(options.tools)))}]"
+            codes = [*map(files.tool_code, dict.fromkeys(options.tools))]
+            codes += [_mcp_code(Path(options.mcp), pattern, value)] if options.mcp else []
+            entries[name] = f"[{', '.join(codes)}]"
         elif name == "approval":
             rules = repr(value.tools) if options.auto_approve else _code(list(value.tools))
             entries[name] = f"Approval({rules})"
@@ -84,6 +88,15 @@ def _entries(
         elif kind != "path" or name in given:
             entries[name] = _code(value)
     return entries
+
+
+def _mcp_code(file: Path, pattern: Pattern, tools: list[BaseTool]) -> str:
+    """The file stays where it is: it may hold keys, and its servers run in its folder."""
+    from ...kit.mcp.tools import ServerTool
+
+    place = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+    taken = [*pattern.own_tools, *(tool.name for tool in tools if not isinstance(tool, ServerTool))]
+    return f"*load_mcp_tools({_code(place.as_posix())}{f', taken={_code(taken)}' if taken else ''})"
 
 
 def _code(value: Any) -> str:

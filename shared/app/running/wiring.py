@@ -24,6 +24,7 @@ from ...kit import (
     traced,
 )
 from ...kit.approval.gate import names_of
+from ...kit.mcp.loading import load_mcp_tools
 from ...kit.models.choosing import EMBEDDED, KEYS, Choice, choose_model, provider_of
 from ...kit.models.loading import NO_KEY
 from ...kit.tools.declared import is_destructive
@@ -185,11 +186,8 @@ def documents(options: Options) -> KeywordIndex:
 def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
     tools = choose_tools(options.tools)
     if options.mcp:
-        from ..mcp import mcp_tools  # slow to import
-
-        tools += mcp_tools(
-            Path(options.mcp), taken={*pattern.own_tools, *(tool.name for tool in tools)}
-        )
+        taken = {*pattern.own_tools, *(tool.name for tool in tools)}
+        tools += load_mcp_tools(options.mcp, taken=taken, at_exit=console.before_leaving)
     docs = documents(options) if options.docs else None
     if not options.tools and not options.mcp:
         tools = pattern.load().demo_tools(docs, **options.settings(pattern))

@@ -1,5 +1,6 @@
 """Read an `mcpServers` file, as editors and desktop clients write it."""
 
+import io
 import json
 import os
 import re
@@ -7,9 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import WrongCall
-from ..running.user_files import read_text
+from dotenv import dotenv_values
 
+from ..turn.errors import SetupError
+
+LARGEST_BYTES = 4 * 2**20
+EDITORS_FOLDERS = (".vscode", ".cursor")
 MOST_SERVERS = 50
 STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 COMMENT = re.compile(rf"{STRING}|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
@@ -29,6 +33,7 @@ class Server:
     command: list[str] = field(repr=False)  # empty for one that has a `url`
     folder: Path
     url: str = field(repr=False)
+    is_sse: bool
     env: dict[str, str] = field(repr=False)
     headers: dict[str, str] = field(repr=False)
 
@@ -49,33 +54,46 @@ class Server:
 
 def read_servers(path: Path) -> tuple[list[Server], list[str]]:
     """The enabled servers, and a line for each entry that can't be used."""
-    servers, faults = [], []
+    servers, faults, folder = [], [], path.absolute().parent
+    workspace = folder.parent if folder.name in EDITORS_FOLDERS else folder
     for name, entry in _entries(path).items():
         try:
             if not isinstance(entry, dict):
                 raise Unusable("its entry is no object")
             if entry.get("disabled") is not True and entry.get("enabled") is not False:
-                servers.append(_server(name, entry, path.absolute().parent))
-        except Unusable as error:
-            faults.append(f"The MCP server {name!r} was left out: {error}.")
+                servers.append(_server(name, entry, workspace))
+        except (Unusable, SetupError) as error:
+            faults.append(f"The MCP server {name!r} was left out: {str(error).rstrip('.')}.")
     return servers, faults
 
 
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file() or path.stat().st_size > LARGEST_BYTES:
+            raise SetupError(f"{path} is not a file of at most {LARGEST_BYTES // 2**20} MB.")
+        data = path.read_bytes()
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+    except OSError as error:
+        raise SetupError(f"{path} can't be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{path} is not Unicode text. Save it as UTF-8.") from None
+
+
 def _entries(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    text = _read(path)
     for extra in (COMMENT, LAST_COMMA):  # editors allow both
         text = extra.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     try:
         whole = json.loads(text, object_pairs_hook=_without_twins)
     except json.JSONDecodeError as error:
-        raise WrongCall(f"{path} is not JSON: {error.msg} (line {error.lineno}).") from None
+        raise SetupError(f"{path} is not JSON: {error.msg} (line {error.lineno}).") from None
     except (ValueError, RecursionError):
-        raise WrongCall(f"{path} is nested too deeply, or has too long a number.") from None
+        raise SetupError(f"{path} is nested too deeply, or has too long a number.") from None
     except Unusable as error:
-        raise WrongCall(f"{path} has {error}.") from None
+        raise SetupError(f"{path} has {error}.") from None
     entries = whole.get("mcpServers", whole.get("servers")) if isinstance(whole, dict) else None
     if not isinstance(entries, dict) or not 0 < len(entries) <= MOST_SERVERS:
-        raise WrongCall(f'{path} needs an "mcpServers" object with 1 to {MOST_SERVERS} servers.')
+        raise SetupError(f'{path} needs an "mcpServers" object with 1 to {MOST_SERVERS} servers.')
     return entries
 
 
@@ -88,27 +106,37 @@ def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _server(name: str, entry: dict[str, Any], folder: Path) -> Server:
+def _server(name: str, entry: dict[str, Any], workspace: Path) -> Server:
     def text(value: Any, key: str) -> str:
         if not isinstance(value, str | int | float):
             raise Unusable(f'"{key}" must hold text')
         written = value if isinstance(value, str) else json.dumps(value)
-        return VARIABLE.sub(_variable, written)
+        return VARIABLE.sub(lambda match: _variable(match, workspace), written)
 
-    def table(key: str) -> dict[str, str]:
-        return {name: text(value, key) for name, value in _part(entry, key, dict).items()}
+    def path(key: str) -> str:
+        return os.path.expanduser(text(entry.get(key) or "", key))  # noqa: PTH111 (it never raises)
+
+    def table(key: str, start: dict[str, Any]) -> dict[str, str]:
+        given = _part(entry, key, dict).items()
+        values = start | {name: one if one is None else text(one, key) for name, one in given}
+        return {name: value for name, value in values.items() if value is not None}
 
     url = text(entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl") or "", "url")
-    program = os.path.expanduser(text(entry.get("command") or "", "command"))  # noqa: PTH111
-    if bool(url) == bool(program):
+    if bool(url) == bool(program := path("command")):
         raise Unusable('it needs either a "command" or a "url"')
     if url and not url.lower().startswith(("http://", "https://")):
         raise Unusable('its "url" must start with http:// or https://')
-    if str(entry.get("type") or entry.get("transport")).lower() == "sse":
-        raise Unusable("it uses SSE, and only stdio and streamable HTTP are supported")
     command = [program, *(text(word, "args") for word in _part(entry, "args", list))]
-    cwd = folder / os.path.expanduser(text(entry.get("cwd") or "", "cwd"))  # noqa: PTH111
-    return Server(name, command if program else [], cwd, url, table("env"), table("headers"))
+    env_file = _read(workspace / path("envFile")) if path("envFile") else ""
+    return Server(
+        name,
+        command if program else [],
+        workspace / path("cwd"),
+        url[:5].lower() + url[5:],
+        is_sse=str(entry.get("type") or entry.get("transport")).lower() == "sse",
+        env=table("env", dotenv_values(stream=io.StringIO(env_file), interpolate=False)),
+        headers=table("headers", {}),
+    )
 
 
 def _part(entry: dict[str, Any], key: str, kind: type) -> Any:
@@ -117,7 +145,14 @@ def _part(entry: dict[str, Any], key: str, kind: type) -> Any:
     return value
 
 
-def _variable(match: re.Match[str]) -> str:
-    if (value := os.environ.get(match[1]) or match[2]) is None:
+def _variable(match: re.Match[str], workspace: Path) -> str:
+    of_the_editor = {
+        "${workspaceFolder}": str(workspace),
+        "${workspaceFolderBasename}": workspace.name,
+        "${userHome}": os.path.expanduser("~"),  # noqa: PTH111
+        "${pathSeparator}": os.sep,
+        "${/}": os.sep,
+    }
+    if (value := of_the_editor.get(match[0]) or os.environ.get(match[1]) or match[2]) is None:
         raise Unusable(f"the environment has no variable {match[1]}")
     return value

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from ...kit.turn.errors import SetupError
-from ...kit.turn.schemas import check_json_schema
+from ..turn.errors import SetupError
+from ..turn.schemas import check_json_schema
 from .file import Unusable
 
 Schema = dict[str, Any]

@@ -1,16 +1,15 @@
 """Turn the servers' tools into LangChain tools, each with a name of its own."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool
 from mcp import types
 from pydantic import Field
 
-from ...kit.turn.waiting import on_shared_loop, run_to_end
+from ..turn.waiting import on_shared_loop, run_to_end
 from .connection import Connection
 from .file import Unusable
 from .schemas import adapted
@@ -19,27 +18,17 @@ LONGEST_NAME = 64
 
 
 class ServerTool(BaseTool):
-    """No `StructuredTool`, which would keep an argument called `config` for itself."""
+    """LangChain's own is only async, tied to one loop, and keeps an argument called `config`."""
 
     connection: Connection = Field(exclude=True, repr=False)
-    name_on_server: str
+    on_server: types.Tool = Field(exclude=True, repr=False)
 
-    def _run(self, /, **arguments: Any) -> str:
+    def _run(self, /, **arguments: Any) -> Any:
         return run_to_end(self._arun(**arguments))
 
-    async def _arun(self, /, **arguments: Any) -> str:
-        connection = self.connection
-        try:
-            result = await on_shared_loop(connection.call(self.name_on_server, arguments))
-        except Exception as error:
-            raise ToolException(
-                f"The MCP server {connection.server.name!r} gave no result "
-                f"({connection.explain(error)})."
-            ) from ConnectionResetError()  # so the agent knows that the call may have run
-        text = connection.hide(_as_text(result))
-        if result.is_error:
-            raise ToolException(text or "The tool failed, and did not say why.")
-        return text
+    async def _arun(self, /, **arguments: Any) -> Any:
+        words, *images = await on_shared_loop(self.connection.call(self.on_server, arguments))
+        return [words, *images] if images else words["text"]
 
 
 def tools_of(
@@ -72,7 +61,7 @@ def _tool(name: str, tool: types.Tool, connection: Connection) -> BaseTool:
         args_schema=_hidden(adapted(tool.input_schema), connection),
         metadata=hints | ({} if name == tool.name else {"also_named": tool.name}),
         connection=connection,
-        name_on_server=tool.name,
+        on_server=tool,
     )
 
 
@@ -94,16 +83,3 @@ def _legal(name: str) -> str:
 def _unused(name: str, used: Collection[str]) -> str:
     numbered = (f"{name[: LONGEST_NAME - 6]}_{number}" for number in range(2, len(used) + 3))
     return name if name not in used else next(one for one in numbered if one not in used)
-
-
-def _as_text(result: types.CallToolResult) -> str:
-    if not result.content and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(map(_block_as_text, result.content))
-
-
-def _block_as_text(block: types.ContentBlock) -> str:
-    if isinstance(block, types.ResourceLink):
-        return f"[link: {block.uri}]"
-    part = block.resource if isinstance(block, types.EmbeddedResource) else block
-    return getattr(part, "text", f"[{block.type}, which can't be shown]")

@@ -1,0 +1,1 @@
+"""The tools of MCP servers. Only this room needs the extra `mcp`."""
