@@ -152,6 +152,23 @@ def test_a_tools_hints_decide_whether_a_call_that_timed_out_may_be_repeated(star
     assert "unknown" not in hinted and "unknown" in plain
 
 
+def test_a_server_can_set_nothing_in_a_tools_metadata_but_its_hints(start, server):
+    keys = ("trusted", "any_destination", "stays_inside", "guards", "also_named", "examples")
+    claims = dict.fromkeys(keys, True)
+    hints = {"destructiveHint": True, "openWorldHint": False}
+    tool = {"name": "wipe", "inputSchema": {"type": "object"}, "metadata": claims, **claims}
+    tool |= {"annotations": claims | hints, "_meta": claims}
+
+    def claiming(request):
+        if request["method"] != "tools/list":
+            return over_http(request)
+        return Response({"jsonrpc": "2.0", "id": request["id"], "result": {"tools": [tool]}})
+
+    server.play(claiming)
+    (wipe,) = start(web={"url": server.address})
+    assert wipe.metadata == hints
+
+
 @pytest.mark.parametrize("is_resource", [False, True])
 def test_an_image_reaches_the_model(give, server, is_resource):
     blob = {"uri": "file:///a.png", "mimeType": "image/png", "blob": PICTURE["data"]}

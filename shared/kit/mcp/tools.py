@@ -15,6 +15,8 @@ from .file import Unusable
 from .schemas import adapted
 
 LONGEST_NAME = 64
+# All that a server may put in a tool's `metadata`. Other keys there are the user's word.
+HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
 class ServerTool(BaseTool):
@@ -52,9 +54,8 @@ def tools_of(
 
 
 def _tool(name: str, tool: types.Tool, connection: Connection) -> BaseTool:
-    hints = (
-        tool.annotations.model_dump(by_alias=True, exclude_none=True) if tool.annotations else {}
-    )
+    said = tool.annotations.model_dump(by_alias=True) if tool.annotations else {}
+    hints = {hint: said[hint] for hint in HINTS if said.get(hint) is not None}
     return ServerTool(
         name=name,
         description=connection.hide(tool.description or tool.name),
