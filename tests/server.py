@@ -79,6 +79,8 @@ class Server(ThreadingHTTPServer):
             threading.Event(),
             threading.Lock(),
         )
+        # What Ollama's client asks on the side. These paths take no line of the script.
+        self.routes = dict.fromkeys(("/api/show", "/api/ps", "/api/generate"), error(404))
         self.play()
 
     def play(self, *script):
@@ -100,19 +102,28 @@ class Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self._respond(self.server.routes.get(self.path, error(404)), {})
+
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path in server.routes:
+            self._respond(server.routes[self.path], request)
+            return
         with server.lock:
             line = server.script[min(len(server.requests), len(server.script) - 1)]
             server.requests.append(request)
             server.headers.append(self.headers)
             server.paths.append(self.path)
         server.was_asked.set()
+        self._respond(line, request)
+
+    def _respond(self, line, request):
         while callable(line):
             line = line(request)
         if line.hangs:
-            server.closing.wait(60)
+            self.server.closing.wait(60)
             return
         body = (line.body if isinstance(line.body, str) else json.dumps(line.body)).encode()
         headers = {"Content-Type": line.kind, "Content-Length": len(body) + line.drops}

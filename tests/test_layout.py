@@ -18,6 +18,7 @@ PATTERNS = {file.parent.name for file in ROOT.glob("patterns/*/pattern.toml")}
 ROOMS = {
     "turn": "",
     "calls": "turn",
+    "providers": "turn calls",
     "tools": "turn calls",
     "storage": "turn",
     "approval": "turn calls tools storage",

@@ -368,3 +368,15 @@ def test_a_wrong_call_runs_nothing(cli, server, tmp_path, flags, words):
     command = ("compare", "single-call", "routing", *doubles(tmp_path, 1), *server.flags)
     assert words in cli.refuses(*command, *flags)
     assert not server.requests
+
+
+def test_cached_tokens_are_shown_in_the_trace_and_in_a_comparison(cli, server, tmp_path):
+    usage = {"prompt_tokens": 900, "completion_tokens": 1}
+    server.play(reply("It is 0.", usage=usage | {"prompt_tokens_details": {"cached_tokens": 768}}))
+    assert "900 tokens in (768 cached)" in cli("run", "react-agent", "Go.", *server.flags).stderr
+
+    done = cli("compare", "react-agent", *doubles(tmp_path, 2), *server.flags, "--out", "out")
+    assert "CACHED" in done.stdout and " 768 " in done.stdout
+    assert "<td>768</td>" in (tmp_path / "out/report.html").read_text()
+    with (tmp_path / "out/results.csv").open(encoding="utf-8-sig") as file:
+        assert [line["cached_tokens"] for line in csv.DictReader(file)] == ["768", "768"]

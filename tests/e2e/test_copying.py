@@ -103,7 +103,7 @@ def test_what_the_user_tuned_comes_along(cli, tmp_path, server, shell):
         shell(copy, f"{copy['run']} Go") == "Done.\n" and "73 left, key of 32" in server.last_text
     )
     request = server.requests[0]
-    assert request["messages"][0]["content"] == prompt and request["max_completion_tokens"] < 9000
+    assert request["messages"][0]["content"] == prompt and request["max_tokens"] < 9000
     assert [tool["function"]["name"] for tool in request["tools"]] == ["count", "calculator"]
     assert " passed" in shell(copy, copy["test"])
 

@@ -81,6 +81,14 @@ def test_both_get_a_run_by_the_variables_in_a_dotenv_file(cli, server, collector
     assert sorted(r["run_type"] for r in runs if r["run_type"] != "chain") == ["llm", "llm", "tool"]
 
 
+def test_spans_count_cached_tokens(cli, server, collector):
+    usage = {"prompt_tokens": 90, "completion_tokens": 1}
+    server.play(reply("Hi.", usage=usage | {"prompt_tokens_details": {"cached_tokens": 64}}))
+    cli("run", "react-agent", "Hello.", *server.flags, **collector.otlp)
+    counts = [span.attributes["gen_ai.usage.cache_read.input_tokens"] for span in collector.spans]
+    assert counts == [64, 64]
+
+
 def test_a_pause_is_no_error_and_resume_is_traced_too(cli, server, collector):
     server.play(*CALCULATES)
     own_path = {"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{collector.address}/own"}

@@ -104,7 +104,7 @@ def test_a_reply_may_not_be_longer_than_the_budget_allows(agent, server):
         load_model("openai:m", base_url=server.play(reply("Hi.")).address),
         budget=Budget(tokens=900),
     )
-    assert server.requests[0]["max_completion_tokens"] < 900
+    assert server.requests[0]["max_tokens"] < 900
 
 
 def test_a_server_that_hangs_ends_at_the_time_limit(any_way, server):

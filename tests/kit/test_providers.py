@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from patternbook.kit import Context, SetupError, load_model
+from patternbook.kit import ScriptedModel, SetupError, load_model
 from patternbook.react_agent.graph import build_graph
 from tests.server import Response, call, error, events, reply
 
@@ -39,11 +39,11 @@ def anthropic(text=None, arguments=None):
     return lambda request: stream if request.get("stream") else whole
 
 
-def google(text=None, arguments=None):
-    calling = {"functionCall": {"name": "note", "args": arguments}, "thoughtSignature": "c2ln"}
+def google(text=None, arguments=None, name="note", finish="STOP"):
+    calling = {"functionCall": {"name": name, "args": arguments}, "thoughtSignature": "c2ln"}
     content = {"role": "model", "parts": [calling if arguments else {"text": text}]}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
-    body = {"candidates": [{"content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+    body = {"candidates": [{"content": content, "finishReason": finish}], "usageMetadata": usage}
     return lambda request: events(body) if "stream" in request["path"] else Response(body)
 
 
@@ -87,10 +87,31 @@ def test_there_is_one_retry_policy(agent, server, provider, status, reason, atte
     assert (result["reason"], len(server.requests)) == (reason, attempts)
 
 
-@pytest.mark.parametrize(("tokens", "told"), [(None, 8_192), (20_000, 20_000)])
-def test_ollama_is_told_the_window(agent, server, tokens, told):
-    agent(model_of("ollama", server, ollama("Hi.")), context=Context(tokens=tokens))
-    assert server.requests[0]["options"]["num_ctx"] == told
+class ClientError(Exception):
+    """As botocore raises it. An error inside a stream has no status."""
+
+    def __init__(self, code, status):
+        super().__init__(f"An error occurred ({code}) when calling the Converse operation: No.")
+        self.response = {"Error": {"Code": code, "Message": "No."}}
+        if status:
+            self.response["ResponseMetadata"] = {"HTTPStatusCode": status}
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "reason", "attempts"),
+    [
+        ("AccessDeniedException", 403, "key_refused", 1),
+        ("ResourceNotFoundException", 404, "model_not_found", 1),
+        ("ThrottlingException", 429, "rate_limited", 4),
+        ("InternalServerException", 500, "server_error", 4),
+        ("ValidationException", 400, "model_error", 1),
+        ("throttlingException", None, "rate_limited", 4),
+        ("modelStreamErrorException", None, "server_error", 4),
+    ],
+)
+def test_bedrocks_errors_are_told_apart(agent, code, status, reason, attempts):
+    model = ScriptedModel([ClientError(code, status)] * 4)
+    assert (agent(model)["reason"], len(model.requests)) == (reason, attempts)
 
 
 def test_options_reach_the_server(server):

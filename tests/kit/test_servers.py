@@ -230,5 +230,5 @@ def test_a_server_without_a_system_role(agent, model, server):
 
 def test_a_cap_on_the_reply_that_the_server_finds_too_large(agent, model):
     refusal = error(400, "max_tokens is too large for this model's context length")
-    capped = model(lambda request: refusal if "max_completion_tokens" in request else DONE)
+    capped = model(lambda request: refusal if "max_tokens" in request else DONE)
     assert agent(capped, budget=Budget(tokens=15_000))["answer"] == "Done."

@@ -50,6 +50,7 @@ def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> 
         "model_calls": _mean(usage["model_calls"] for usage in usages),
         "tool_calls": _mean(usage["tool_calls"] for usage in usages),
         "tokens": _mean(usage["input_tokens"] + usage["output_tokens"] for usage in usages),
+        "cached_tokens": _mean(usage.get("cached_tokens", 0) for usage in usages),
         "cost": None if None in costs else _mean(costs),
         "answer_words": _mean(len(line["answer"].split()) for line in lines),
         "median_seconds": statistics.percentile(seconds, 0.5) if lines else None,

@@ -18,6 +18,7 @@ COLUMNS = {
     "model_calls": ("CALLS", "{:.1f}"),
     "tool_calls": ("TOOLS", "{:.1f}"),
     "tokens": ("TOKENS", "{:,.0f}"),
+    "cached_tokens": ("CACHED", "{:,.0f}"),
     "cost": ("COST", "{}"),
     "answer_words": ("WORDS", "{:.0f}"),
     "median_seconds": ("MEDIAN", "{:.1f} s"),
@@ -40,9 +41,9 @@ def as_text(summary: Mapping[str, Any], lines: Sequence[Mapping[str, Any]]) -> s
 def _figures(rows: Sequence[Mapping[str, Any]]) -> str:
     rows = [{**row, "cost": dollars(row["cost"]) if row["n"] else None} for row in rows]
     shown = {key: COLUMNS[key] for key in COLUMNS if any(row[key] is not None for row in rows)}
-    for key in ("not_scored", "provider_failures"):
+    for key in ("not_scored", "cached_tokens", "provider_failures"):
         if not any(row[key] for row in rows):
-            del shown[key]
+            shown.pop(key, None)
     cells = [
         ["-" if row[key] is None else form.format(row[key]) for key, (_, form) in shown.items()]
         for row in rows

@@ -18,6 +18,7 @@ from ...kit import Graph, Thread, Threads
 from ...kit.models.choosing import is_local
 from ...kit.ready.search import quoted_hit
 from ...kit.threads.turns import Event
+from ...kit.turn.prices import cached_in
 from ...kit.turn.state import Usage
 from ...kit.turn.text import one_line
 from ..running import wiring
@@ -153,6 +154,7 @@ class _Watcher(BaseCallbackHandler):
                 model_calls=len(calls),
                 tool_calls=len(self._tools),
                 input_tokens=sum(call.get("input_tokens", 0) for call in calls),
+                cached_tokens=sum(call.get("cached_tokens") or cached_in(call) for call in calls),
                 output_tokens=sum(call.get("output_tokens", 0) for call in calls),
                 cost=None if None in costs else sum(filter(None, costs)),
                 seconds=usage["seconds"],

@@ -108,7 +108,8 @@ def totals(usage: Usage) -> str:
 
 def spending(usage: Any) -> str:
     cost = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
-    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    cached = f" ({usage['cached_tokens']:,} cached)" if usage.get("cached_tokens") else ""
+    tokens = f"{usage['input_tokens']:,} tokens in{cached}, {usage['output_tokens']:,} out"
     return f"{tokens}, {cost}, {usage['seconds']:.1f} s"
 
 

@@ -20,7 +20,7 @@ from ..turn.running import current_node, setting
 from ..turn.streams import discard, handlers_of
 from ..turn.waiting import OutOfTime, on_thread, within
 from .endpoint import Endpoint, Names
-from .replies import flaw_of, repair
+from .replies import THOUGHT_ANEW, flaw_of, repair
 from .sizes import message_tokens
 
 SMALLEST_REPLY = 32
@@ -53,7 +53,9 @@ class Request:
     wrapping_up: bool = False
     schema: dict[str, Any] | None = None
     stream: bool = False  # whether its text shows under `stream_mode="messages"`
+    is_resent: bool = False  # whether the next request will start with this one, as an agent's does
     window: int = 0  # in estimated tokens
+    thinks_anew: bool = False  # whether the server has refused the model's earlier thinking
 
 
 async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], size: int) -> Reply:
@@ -70,6 +72,10 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     try:
         with setting(watcher, witness if endpoint.may_switch else None):
             message = await _send(endpoint, request, view, reply_limit, tap)
+        if message.response_metadata.get("system_fingerprint") == "fp_ollama":
+            from ..providers.ollama import check_window
+
+            await check_window(endpoint, size, node.meter.left("seconds", request.wrapping_up))
     except BaseException:
         node.meter.charge(model_calls=-1, **{name: -amount for name, amount in held.items()})
         tap.take_back()
@@ -80,8 +86,10 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
 
     streamed_calls = merge_lists([], tap.pieces) or []
     reply = repair(message, streamed_calls, endpoint.schemas(request.tools), request.messages)
-    if (flaw := flaw_of(reply)) == "filtered":  # what the provider withdrew is not passed on
+    if (flaw := flaw_of(reply)) in ("filtered", "invalid_format"):  # the provider has withdrawn it
         reply = reply.model_copy(update={"content": "", "tool_calls": []})
+    if request.thinks_anew:
+        reply.response_metadata[THOUGHT_ANEW] = True
     if request.stream and (flaw or reply.id != message.id or reply.text != message.text):
         tap.take_back(message)
         reply.id = str(uuid.uuid4())  # LangGraph shows a message again only under a new id
@@ -153,7 +161,12 @@ async def _send(
     tap: _StreamTap,
 ) -> AIMessage:
     node = current_node()
-    model, config = endpoint.runnable(request.tools, reply_limit, request.schema), node.config
+    model = endpoint.runnable(request.tools, reply_limit, request.schema, request.is_resent)
+    if endpoint.has_claude or request.thinks_anew:
+        from ..providers.claude import without_void_thinking
+
+        view = without_void_thinking(view, request.thinks_anew)
+    config = node.config
     if endpoint.streams or handlers_of(config):
         tags = [] if request.stream else [TAG_NOSTREAM]
         config = merge_configs(config, {"callbacks": [tap], "tags": tags})

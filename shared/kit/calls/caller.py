@@ -47,10 +47,11 @@ class Caller:
     ) -> Reply:
         """Reply to a conversation. It may call the `tools` of these names, or by default any."""
         endpoint = self._endpoint()
-        offered = tuple(endpoint.tools if tools is None else dict.fromkeys(tools))
+        # Always in the same order, or the provider's prompt cache would miss.
+        offered = tuple(name for name in endpoint.tools if tools is None or name in tools)
         for name in set(tools or ()) - endpoint.tools.keys():
             raise SetupError(f"The tool {name!r} was chosen, but the agent has no such tool.")
-        request = Request(messages, prompt, offered, schema=schema, stream=stream)
+        request = Request(messages, prompt, offered, schema=schema, stream=stream, is_resent=True)
         return await usable_reply(endpoint, request, self._context)
 
     async def write(

@@ -11,12 +11,14 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
 from ..turn.history import to_json
-from ..turn.prices import price_of
+from ..turn.prices import is_claude, price_of
+from ..turn.private import names_of_model
 from .replies import Schemas
 from .sizes import text_tokens
 from .wrappers import chat_models_in, is_text_driven, layers_of, rebuilt, with_tools
 
 ASSUMED_WINDOW = 128_000
+LEAST_OLLAMA_WINDOW = 8_192
 REPLY_LIMIT_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 USUAL_REPLY_LIMIT = 16_000
 MOST_BINDINGS = 64
@@ -26,8 +28,7 @@ Names = tuple[str, ...]  # of the tools that one request offers
 
 class Endpoint:
     def __init__(self, model: Any, tools: Sequence[BaseTool], window: int | None) -> None:
-        # Ollama cuts a prompt to its small default window, with no error, unless it is told one.
-        self.model = rebuilt(model, lambda one: _told_window(one, window), through_text=True)
+        self.model, self.given_window = model, window
         self.tools = {tool.name: tool for tool in tools}
         self._specs = {tool.name: convert_to_openai_tool(tool)["function"] for tool in tools}
         core, *_ = models = chat_models_in(self.model)
@@ -36,9 +37,13 @@ class Endpoint:
         self.profile: dict[str, Any] = dict(core.profile or {})
         self.streams = any(getattr(one, "streaming", False) for one in models)
         self.secrets = [secret for one in models for secret in _secrets_of(one)]
-        own = getattr(core, "num_ctx", None) or self.profile.get("max_input_tokens")
-        self.stated_window: int | None = min(filter(None, (window, own)), default=None)
-        self.window = self.stated_window or ASSUMED_WINDOW
+        self.has_claude = self._caches = any(is_claude(names_of_model(one)) for one in models)
+        self.must_set_window = any(getattr(one, "num_ctx", 0) is None for one in models)  # Ollama
+        self.served_window: int | None = None  # by Ollama's `/v1`
+        self.state_window(getattr(core, "num_ctx", None) or self.profile.get("max_input_tokens"))
+        if getattr(core, "num_ctx", 0) is None:
+            self.window = window or LEAST_OLLAMA_WINDOW  # until its server has been asked
+        self.adaptations = 0
         self.tokens_per_estimate = self.density = 1.0
         self._longest_cap, self._last_cap = USUAL_REPLY_LIMIT, 0
         self._takes_schemas = True
@@ -48,6 +53,13 @@ class Endpoint:
         except NotImplementedError:
             self._use_text_calls()
 
+    def state_window(self, own: int | None) -> None:
+        self.stated_window = min(filter(None, (self.given_window, own)), default=None)
+        self.window = self.stated_window or ASSUMED_WINDOW
+
+    def use(self, model: Any) -> None:
+        self.model, self._bindings = model, {}
+
     def schemas(self, tools: Names) -> Schemas:
         return self._binding(tools)[1]
 
@@ -55,12 +67,16 @@ class Endpoint:
         return self._binding(tools)[2]
 
     def runnable(
-        self, tools: Names, reply_limit: float, schema: dict[str, Any] | None
+        self, tools: Names, reply_limit: float, schema: dict[str, Any] | None, is_resent: bool
     ) -> Runnable[Any, Any]:
         model, self._last_cap = self._binding(tools)[0], 0
         if reply_limit < min(self._longest_cap, self.window // 2):
             self._last_cap = max(int(reply_limit), 1)
             model = rebuilt(model, lambda one: _limited(one, self._last_cap), through_text=True)
+        if is_resent and self._caches:
+            from ..providers.claude import with_caching
+
+            model = rebuilt(model, with_caching, through_text=True)
         if schema and not tools:
             return rebuilt(model, lambda one: self._held_to(schema, one))  # type: ignore[no-any-return]
         return model
@@ -75,14 +91,19 @@ class Endpoint:
         """Do without what the server has refused, where that is possible. True if it was."""
         if kind == "no_tools":
             return self._use_text_calls()
+        if self._caches and re.search(r"cache_control|cachePoint|prompt caching", str(error)):
+            self._caches = False
+            return True
+        if "use /v1/responses" in str(error):  # OpenAI's newer models take tools only there
+            return self._use_responses_api()
+        adapting = (one for one in layers_of(self.model) if hasattr(type(one), "leave_out_refused"))
+        if kind == "model_error" and any(one.leave_out_refused(error) for one in adapting):
+            return True
         if self._last_cap and re.search(r"max_\w*tokens|completion tokens", str(error)):
             self._longest_cap, self._last_cap = self._last_cap // 2, 0  # more than it can write
             return True
         if kind != "model_error":
             return False
-        adapting = (one for one in layers_of(self.model) if hasattr(type(one), "leave_out_refused"))
-        if any(one.leave_out_refused(error) for one in adapting):
-            return True
         was_held = had_schema and self._takes_schemas and self.profile.get("structured_output")
         self._takes_schemas &= not was_held  # the prompt has the schema too
         return bool(was_held)
@@ -119,18 +140,24 @@ class Endpoint:
             return False
         from ..models.text_tools import TextToolModel
 
-        self.model, self._bindings = TextToolModel(model=self.model), {}
+        self.use(TextToolModel(model=self.model))
         return True
+
+    def _use_responses_api(self) -> bool:
+        def switched(model: Any) -> Any:
+            return model.model_copy(update={"use_responses_api": True}) if can(model) else model
+
+        def can(model: Any) -> bool:
+            return not getattr(model, "use_responses_api", True)
+
+        if is_new := any(map(can, chat_models_in(self.model))):
+            self.use(rebuilt(self.model, switched, through_text=True))
+        return is_new
 
 
 def _secrets_of(model: Any) -> list[str]:
     keys = [value.get_secret_value() for value in vars(model).values() if type(value) is SecretStr]
     return [*keys, *map(str, (getattr(model, "default_headers", None) or {}).values())]
-
-
-def _told_window(model: Any, window: int | None) -> Any:
-    is_untold = getattr(model, "num_ctx", 0) is None
-    return model.model_copy(update={"num_ctx": window or 8_192}) if is_untold else model
 
 
 def _limited(model: Any, tokens: int) -> Any:

@@ -31,6 +31,7 @@ NO_QUOTA = _words(
     r"insufficient.?(quota|credit|balance|funds)|credit balance|billing.?(hard.?limit|not.?active)",
     r"exceeded your current quota(?!.*retry)|spend(ing)? limit|usage limits?",
 )
+DAILY_QUOTA = _words(r"quotaId\W+\w*PerDay")  # Gemini suggests a short wait for this one too
 BAD_KEY = _words(r"(invalid|incorrect).{0,4}api.?key|api.?key.{0,4}(not valid|invalid|expired)")
 FILTER = _words(r"content.?(filter|policy|management policy)|flagged (by|for)")
 NO_TOOLS = _words(
@@ -41,6 +42,12 @@ UNSENDABLE = _words(r"Blocks? of type \w+ (is )?not supported")  # from LangChai
 BAD_GENERATION = _words("tool_use_failed|failed_generation|error parsing tool call")
 NETWORK = _words("Connect|Timeout|Transport|Protocol|ReadError|JSONDecode|Unavailable|Incomplete")
 BUSY = _words(r"overloaded|try again|temporar|No generations? (found|chunks)")
+VOID_THINKING = _words(r"Invalid \W*signature\W* in \W*thinking|thinking.{1,40} cannot be modified")
+# An error inside a stream has the stream's status, 200, so only its name tells: Anthropic, Bedrock.
+IN_A_STREAM = {
+    429: _words(r"rate_limit_error|throttlingException"),
+    500: _words(r"'(api|timeout)_error'|(internalServer|modelStreamError|\w+Unavailable)Exception"),
+}
 STATED_WINDOW = _words(
     r"(?:context (?:length|window|size)|maximum(?: [a-z]+){0,4}?|n_ctx'?|limit|tokens >)"
     r"(?: is| of(?: only)?)?[ :(]+(\d[\d,]{2,})"
@@ -51,14 +58,15 @@ STATED_PAUSE = _words(r"(?:try again in|retry in|retry after|retryDelay\W+) ?([\
 def kind_of(error: BaseException) -> str:
     """A key of `REASONS`, or `no_tools` for a model that has no native tool calling."""
     text, status = _text(error), _status(error)
-    if BAD_GENERATION.search(
-        text
-    ):  # first, since it quotes the model, which may have said anything
+    if BAD_GENERATION.search(text):  # first, since it quotes the model, which may say anything
         return "server_error"
-    if status == 402 or (NO_QUOTA.search(text) and not 0 < _asked_pause(error) <= 120):
+    is_used_up = NO_QUOTA.search(text) and not 0 < _asked_pause(error) <= 120
+    if status == 402 or is_used_up or DAILY_QUOTA.search(text):
         return "no_quota"
     if isinstance(error, ModelRefusalError) or (FILTER.search(text) and status < 500):
         return "filtered"
+    if status == 403 and "model_not_found" in text:  # the key is good, but not for this model
+        return "model_not_found"
     if status in (401, 403) or BAD_KEY.search(text):
         return "key_refused"
     if status == 429 and "request too large" not in text.lower():
@@ -111,11 +119,14 @@ def _status(error: BaseException) -> int:
     """The HTTP status of the error, wherever its library keeps it, or 0."""
     for cause in _causes(error):
         response = getattr(cause, "response", None)
-        for holder, name in ((cause, "status_code"), (cause, "code"), (response, "status_code")):
-            status = str(getattr(holder, name, ""))
+        places = ((cause, "status_code"), (cause, "code"), (response, "status_code"))
+        found = [getattr(holder, name, "") for holder, name in places]
+        if isinstance(response, dict):  # from botocore
+            found.append(response.get("ResponseMetadata", {}).get("HTTPStatusCode"))
+        for status in map(str, found):
             if re.fullmatch(r"[45]\d\d", status):
                 return int(status)
-    return 0
+    return next((status for status, names in IN_A_STREAM.items() if names.search(_text(error))), 0)
 
 
 def _text(error: BaseException) -> str:

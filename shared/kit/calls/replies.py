@@ -15,31 +15,34 @@ Schemas = Mapping[str, Mapping[str, Any]]  # each tool's parameters, by its name
 RawCall = Mapping[str, Any]  # name, id and args, as they came
 
 CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
-CUT_OFF |= {"context_window_exceeded", "model_context_window_exceeded"}
+CUT_OFF |= {"context_window_exceeded", "model_context_window_exceeded", "continuation"}
 FILTERED = {"content_filter", "content_filtered", "refusal", "guardrail_intervened"}
 FILTERED |= {"safety", "recitation", "prohibited_content", "blocklist", "spii"}
-FINISH_FIELDS = (
-    "normalized_finish_reason",
-    "finish_reason",
-    "stop_reason",
-    "stopReason",
-    "done_reason",
-)
+FILTERED |= {"model_armor", "escalation", "pup_limited_disabled"}
+MALFORMED = {"schema_enforcement_failed", "malformed_model_output", "malformed_tool_use"}
+MALFORMED |= {"malformed_function_call", "malformed_response", "missing_thought_signature"}
+MALFORMED |= {"unexpected_tool_call", "too_many_tool_calls", "other"}
+FINISH_FIELDS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 CALL_BLOCKS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call")
 FORMAT_BREAK = "format_break"  # the name of a call whose arguments say what was wrong with a reply
 CORRECTED_TEXT = "corrected_text"  # a stream can't take back what it has sent
+THOUGHT_ANEW = "thought_anew"  # marks a reply that was written without any earlier thinking
 NOT_OFFERED = "There is no tool named {name} in this round. The tools are: {tools}."
 CUT_OFF_CALL = "Your reply was cut off, so this call was not run. Send it again, shorter."
 
 
 def flaw_of(reply: AIMessage) -> str | None:
-    """Why a repaired reply can't be used, as the reason that a run would end with."""
-    finish = _finish(reply)
+    """Why a repaired reply can't be used: `paused`, or the reason that a run would end with."""
+    finish = finish_of(reply)
     is_blocked = (reply.response_metadata.get("prompt_feedback") or {}).get("block_reason")
     if is_blocked or finish & FILTERED or reply.additional_kwargs.get("refusal"):
         return "filtered"
+    if finish & MALFORMED:
+        return "invalid_format"
     if reply.tool_calls:
         return None
+    if "pause_turn" in finish:
+        return "paused"
     if finish & CUT_OFF:
         return "cut_off"
     return None if reply.text.strip() else "empty_reply"
@@ -64,7 +67,7 @@ def repair(
         words, written = written_calls(text, schemas)
         if written and not _was_read(text.strip().removeprefix(words).strip(), history):
             text, raw_calls = words, [{"name": name, "args": args} for name, args in written]
-    calls, unusable = _read_calls(raw_calls, schemas, history, bool(_finish(reply) & CUT_OFF))
+    calls, unusable = _read_calls(raw_calls, schemas, history, bool(finish_of(reply) & CUT_OFF))
     is_repeated = reply.id in [message.id for message in history]  # it would replace that one
     dropped = ("tool_calls", "function_call", "parsed", CORRECTED_TEXT)
     return reply.model_copy(
@@ -133,27 +136,30 @@ def _unreadable(raw: RawCall) -> str:
 
 
 def _content(reply: AIMessage, text: str, calls: list[ToolCall]) -> Any:
-    """The content with its text replaced. Blocks of reasoning and their signatures are kept."""
+    """The content with its text and calls repaired. Providers want it back in its own order."""
     if isinstance(reply.content, str):
         return text
-    kept = [(call["id"], call["args"]) for call in calls]
+    unplaced = {call["id"]: call for call in calls}
+    is_text_new = text != reply.text
+    new_text = [{"type": "text", "text": text}] if text and is_text_new else []
     blocks: list[Any] = []
     for block in reply.content:
         kind = "text" if isinstance(block, str) else block.get("type")
-        # A provider's own block for a call that was repaired would go back beside the repair.
-        is_stale_call = kind in CALL_BLOCKS and _call_in(block) not in kept
-        if not is_stale_call and (kind != "text" or text == reply.text):
+        if kind == "text" and is_text_new:
+            blocks, new_text = blocks + new_text, []
+        elif isinstance(block, str) or kind not in CALL_BLOCKS:
             blocks.append(block)
-    return [*blocks, {"type": "text", "text": text}] if text and text != reply.text else blocks
+        elif call := unplaced.pop(block.get("id"), None):  # a call with a new id has no block
+            repaired = {"name": call["name"], "input": call["args"]} if kind == "tool_use" else call
+            blocks.append({**_without(block, ("partial_json", "error")), **repaired})
+    return blocks + new_text
 
 
-def _call_in(block: Any) -> tuple[Any, Any]:
-    return block.get("id"), block.get("input", block.get("args"))
-
-
-def _finish(reply: AIMessage) -> set[str]:
+def finish_of(reply: AIMessage) -> set[str]:
     reported = reply.response_metadata
-    return {str(reported[name]).lower() for name in FINISH_FIELDS if name in reported}
+    # LangChain's own name for an ending is "other" wherever it knows none, even for a good one.
+    common = {reported.get("normalized_finish_reason", "other")} - {"other"}
+    return common | {str(reported[name]).lower() for name in FINISH_FIELDS if name in reported}
 
 
 def _without(mapping: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:

@@ -17,18 +17,23 @@ from .attachments import as_sent, unreadable_in
 from .attempt import Reply, Request, attempt
 from .context import Context
 from .endpoint import Endpoint
-from .replies import flaw_of
+from .replies import MALFORMED, finish_of, flaw_of
 from .view import view_of
 
 MOST_SHRINKS = 8
 SECOND_CHANCES = {
     "empty_reply": ["Your last reply was empty. Go on with the task."] * 2,
     "cut_off": ["Your last reply was cut off at the length limit. Answer more briefly."],
+    "invalid_format": ["Your last reply was malformed, and was discarded. Try again."],
 }
 
 
 async def usable_reply(endpoint: Endpoint, request: Request, context: Context) -> Reply:
-    """Give an empty or cut-off reply another chance or two."""
+    """Give an empty, cut-off or malformed reply another chance or two."""
+    if endpoint.must_set_window:
+        from ..providers.ollama import set_window
+
+        await set_window(endpoint, current_node().meter.left("seconds", request.wrapping_up))
     messages, request.window = request.messages, int(endpoint.window / endpoint.density)
     if not any(message.type != "system" for message in messages):
         return Reply(stop=Stop("model_error", "There was no message to send."))
@@ -37,7 +42,13 @@ async def usable_reply(endpoint: Endpoint, request: Request, context: Context) -
     used = dict.fromkeys(SECOND_CHANCES, 0)
     while True:
         reply = await _fitting(endpoint, request, context)
-        if reply.stop or not (flaw := flaw_of(reply.message)):
+        if (flaw := flaw_of(reply.message)) == "paused":
+            from ..providers.claude import continued
+
+            send = partial(_fitting, endpoint, context=context)
+            reply = await continued(reply.message, request, send)
+            flaw = flaw_of(reply.message)
+        if reply.stop or not flaw:
             return reply
         if request.wrapping_up or used.get(flaw, 0) == len(SECOND_CHANCES.get(flaw, ())):
             return Reply(stop=Stop(flaw, _what_it_said(reply, flaw)))
@@ -71,6 +82,7 @@ async def _retrying(
 ) -> tuple[Reply, Exception | None]:
     failures = 0
     while True:
+        adaptations = endpoint.adaptations
         try:
             return await attempt(endpoint, request, view, size), None
         except GraphBubbleUp:
@@ -79,8 +91,14 @@ async def _retrying(
             return Reply(stop=Stop("time_limit", "The model did not reply in time.")), None
         except Exception as error:
             kind, words = faults.kind_of(error), one_line(error, endpoint.secrets)
+            if faults.VOID_THINKING.search(str(error)) and not request.thinks_anew:
+                request.thinks_anew = True
+                tell("The model's earlier thinking no longer fits the request. Leaving it out.")
+                continue
             if endpoint.adapt(kind, error, had_schema=bool(request.schema and not request.tools)):
-                tell(f"{words} Trying without it.")
+                endpoint.adaptations += 1
+                tell(f"{words} Trying another way.")
+            if endpoint.adaptations > adaptations:  # a parallel request may have been first
                 continue
             failures += 1
             pause = faults.pause_after(error, failures)
@@ -97,5 +115,7 @@ async def _ask_alone(endpoint: Endpoint, text: str) -> Reply:
 
 def _what_it_said(reply: Reply, flaw: str) -> str:
     """A filtered reply's own text is never passed on, only the provider's words of refusal."""
+    if flaw == "invalid_format":
+        return f"The provider ended it with: {', '.join(finish_of(reply.message) & MALFORMED)}"
     said = reply.message.additional_kwargs.get("refusal") if flaw == "filtered" else reply.text
     return f"It said: {clip(str(said), 2_000)}" if said else ""

@@ -10,7 +10,7 @@ from langchain_core.runnables.config import merge_configs
 from langchain_core.runnables.configurable import DynamicRunnable
 
 from ..turn.errors import SetupError
-from ..turn.private import is_chosen_by_config, model_chosen_by
+from ..turn.private import is_chosen_by_config, model_chosen_by, names_of_model
 
 Change = Callable[[Any], Any]
 
@@ -59,10 +59,22 @@ def rebuilt(model: Any, change: Change, through_text: bool = False) -> Any:
 def with_tools(model: Any, tools: Sequence[Any]) -> Any:
     """Tools that were bound before, such as a provider's own search, stay beside the new ones."""
     if not (isinstance(model, RunnableBindingBase) and model.kwargs.get("tools")):
-        return rebuilt(model, lambda one: one.bind_tools(tools))
+        return rebuilt(model, lambda one: _bound(one, tools))
     settings, names = dict(model.kwargs), {tool.name for tool in tools}
     kept = [one for one in settings.pop("tools") if _name_of(one) not in names]
     return with_tools(model.model_copy(update={"kwargs": settings}), [*kept, *tools])
+
+
+def _bound(model: Any, tools: Sequence[Any]) -> Any:
+    bound = model.bind_tools(tools)
+    match None if is_text_driven(model) else names_of_model(model).get("ls_provider"):
+        case "google_genai":
+            from ..providers.gemini import declared
+        case "ollama":
+            from ..providers.ollama import declared
+        case _:
+            return bound
+    return bound.bind(tools=declared(bound.kwargs["tools"]))
 
 
 def is_configurable(model: Any) -> bool:

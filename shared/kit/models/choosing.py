@@ -11,8 +11,8 @@ EMBEDDED_FILE = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 MODEL_FOR_KEY = {
     "OPENAI_API_KEY": "openai:gpt-5.4-mini",
     "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5",
-    "GOOGLE_API_KEY": "google:gemini-3.5-flash",
-    "GEMINI_API_KEY": "google:gemini-3.5-flash",
+    "GOOGLE_API_KEY": "google:gemini-3.8-flash",
+    "GEMINI_API_KEY": "google:gemini-3.8-flash",
 }
 ALIASES = {"google": "google_genai", "gemini": "google_genai", "azure": "azure_openai"}
 KEYS = {

@@ -50,6 +50,7 @@ def load_model(
     base_url: str | None = None,
     tool_calling: ToolCalling = "auto",
     price: tuple[float, float] | None = None,
+    prompt_caching: bool = True,
     **options: Any,
 ) -> BaseChatModel:
     """Load `openai:NAME`, `anthropic:NAME`, `google:NAME`, `ollama:NAME`, `local:FILE.gguf`,
@@ -57,6 +58,7 @@ def load_model(
 
     With no name it takes `PATTERNBOOK_MODEL`, then a provider whose key is set, then the embedded
     model. `price` is dollars a million tokens, in and out. `options` go to the provider's client.
+    Without `prompt_caching`, an agent does not ask Claude to cache its history.
     """
     name = choose_model(name).name
     _check(base_url, tool_calling, price)
@@ -68,6 +70,10 @@ def load_model(
     if not isinstance(options.get("metadata", {}), dict):
         raise SetupError("The option `metadata` must be a JSON object.")
     options["metadata"] = {k: v for k, v in metadata.items() if v} | options.get("metadata", {})
+    if not isinstance(prompt_caching, bool):
+        raise SetupError("The option `prompt_caching` is true or false.")
+    if not prompt_caching:
+        options["metadata"]["prompt_caching"] = False
     if is_local(name) and base_url:
         raise SetupError("A base URL needs the model's name on that server, as in openai:NAME.")
     if name.lower() != EMBEDDED and not model_name:
@@ -157,6 +163,8 @@ def _openai(name: str, base_url: str | None, options: dict[str, Any]) -> BaseCha
     if base_url:
         urlsplit(base_url).port  # noqa: B018  (raises for an address that can't work)
         options.setdefault("use_responses_api", False)
+    elif name.startswith("gpt-5.6"):  # on chat completions, it refuses tools
+        options.setdefault("use_responses_api", True)
     fields = OpenAICompatible.model_fields
     known = {*fields, *(field.alias for field in fields.values())}
     # What the client has no field for, such as vLLM's `top_k`, goes into the request as it is.

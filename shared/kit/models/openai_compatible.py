@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from langchain_core.exceptions import ModelAPIError
 from langchain_core.messages import AIMessage
@@ -14,7 +15,10 @@ from ..turn.private import messages_in
 from .wire import CALL_EXTRAS, SENT_BACK, Assembly, text_of
 
 # Options that a request can do without, if the server refuses them.
-OPTIONAL = ("stream_options", "temperature", "top_p", "max_completion_tokens", *SENT_BACK)
+OPTIONAL = ("stream_options", "temperature", "top_p", *SENT_BACK)
+# OpenAI's reasoning models refuse the older name. Ollama and others ignore the newer one.
+REPLY_LIMITS = ("max_tokens", "max_completion_tokens")
+NO_REASONING = re.compile(r"reasoning_content.{0,40}(must be passed back|is missing)")
 OTHER_REFUSALS = {"streaming": r"['\"]stream['\"]", "system role": r"(?i)system.? (role|message)"}
 REFUSAL = re.compile(
     r"unsupported|unknown|unrecogni[sz]ed|unexpected|extra|not (support|allowed|permitted)",
@@ -40,10 +44,13 @@ class OpenAICompatible(ChatOpenAI):
     def leave_out_refused(self, error: Exception) -> bool:
         """Remember which optional field `error` complains of. True if there is a new one."""
         text = str(error)
-        if getattr(error, "status_code", None) not in (400, 422, 500) or not REFUSAL.search(text):
+        if getattr(error, "status_code", None) not in (400, 422, 500):
             return False
-        named = {name for name in OPTIONAL if re.search(rf"\b{name}\b", text)}
-        named |= {name for name, words in OTHER_REFUSALS.items() if re.search(words, text)}
+        named = {"no reasoning"} if NO_REASONING.search(text) else set()
+        if not named and REFUSAL.search(text):
+            optional = (*OPTIONAL, *self._limit_names()[:1])
+            named |= {name for name in optional if re.search(rf"\b{name}\b", text)}
+            named |= {name for name, words in OTHER_REFUSALS.items() if re.search(words, text)}
         new, self.refused = named - self.refused, self.refused | named
         self.disable_streaming = self.disable_streaming or "streaming" in self.refused
         return bool(new)
@@ -53,17 +60,27 @@ class OpenAICompatible(ChatOpenAI):
         if "messages" in payload:  # the Responses API has `input`, and carries its own reasoning
             history = messages_in(self, input_)
             for message, sent in zip(history, payload["messages"], strict=True):
-                if "tool_calls" in sent:
+                if message.type == "ai":
                     self._send_back(message.additional_kwargs, sent)
             if "system role" in self.refused:
                 _fold_system_prompt(payload["messages"])
-        if "max_completion_tokens" in self.refused & payload.keys():
-            payload["max_tokens"] = payload["max_completion_tokens"]
+        if limit := payload.pop("max_completion_tokens", None):
+            payload |= dict.fromkeys(self._limit_names()[:1], limit)
         return {name: value for name, value in payload.items() if name not in self.refused}
+
+    def _limit_names(self) -> list[str]:
+        """The names that the limit on a reply may still have, the likeliest first."""
+        host = urlsplit(self.openai_api_base or "https://api.openai.com").hostname or ""
+        is_openai = host.endswith((".openai.com", ".azure.com"))
+        names = reversed(REPLY_LIMITS) if is_openai else REPLY_LIMITS
+        return [name for name in names if name not in self.refused]
 
     def _send_back(self, kept: dict[str, Any], sent: dict[str, Any]) -> None:
         sent.update({name: kept[name] for name in SENT_BACK if name in kept.keys() - self.refused})
-        for call, extras in zip(sent["tool_calls"], kept.get(CALL_EXTRAS, []), strict=False):
+        if "no reasoning" in self.refused:  # DeepSeek wants some even in another model's reply
+            sent["reasoning_content"] = sent.get("reasoning_content") or " "
+        calls = sent.get("tool_calls", [])
+        for call, extras in zip(calls, kept.get(CALL_EXTRAS, []), strict=False):
             call.update({name: extras[name] for name in extras.keys() - self.refused})
 
     def _create_chat_result(self, response: Any, generation_info: Any = None) -> ChatResult:

@@ -1,5 +1,6 @@
 """Put a chat completion's calls, reasoning and usage together from the pieces that arrived."""
 
+import functools
 import json
 import re
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from langchain_core.outputs import ChatGenerationChunk
 from ..calls.arguments import read_arguments
 from ..turn.private import usage_from_openai
 
-# What DeepSeek, Kimi, OpenRouter and Gemini need back beside a call, or they refuse the thread.
+# What DeepSeek, Kimi, OpenRouter and Gemini need back with a reply, or they refuse the thread.
 SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 CALL_EXTRAS = "tool_call_extras"
 
@@ -40,7 +41,7 @@ class Assembly:
     def add(self, delta: dict[str, Any], is_whole: bool = False) -> None:
         for name in (*SENT_BACK, "refusal"):
             if (value := delta.get(name)) is not None:
-                self._fields[name] = _joined(self._fields.get(name), value)
+                self._fields[name] = value if is_whole else _joined(self._fields.get(name), value)
         pieces = delta.get("tool_calls") or []
         if not pieces and delta.get("function_call"):  # the API's older form
             pieces = [{"function": delta["function_call"]}]
@@ -145,8 +146,29 @@ def _clean(arguments: str) -> str:
 def _joined(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | new
-    is_a_piece = type(old) is type(new) and type(new) in (str, list)
-    return old + new if is_a_piece else new
+    if isinstance(new, list):
+        return functools.reduce(_with_piece, new, old if isinstance(old, list) else [])
+    return old + new if isinstance(old, str) and isinstance(new, str) else new
+
+
+def _with_piece(blocks: list[Any], piece: Any) -> list[Any]:
+    """OpenRouter streams a block of reasoning in pieces of one type and index."""
+    for position, block in enumerate(blocks):
+        if _place_of(piece) and _place_of(piece) == _place_of(block):
+            texts = {
+                k: block[k] + piece[k] for k in ("text", "summary") if block.get(k) and piece.get(k)
+            }
+            whole = block | {key: value for key, value in piece.items() if value} | texts
+            return [*blocks[:position], whole, *blocks[position + 1 :]]
+    return [*blocks, piece]
+
+
+def _place_of(block: Any) -> tuple[Any, Any] | None:
+    """Encrypted `data` comes whole, and several such blocks may have the same index."""
+    is_a_piece = (
+        isinstance(block, dict) and block.get("index") is not None and not block.get("data")
+    )
+    return (block.get("type"), block["index"]) if is_a_piece else None
 
 
 def _count(value: Any) -> int | None:

@@ -14,6 +14,7 @@ from ..approval.decisions import Decision, Pending
 from ..storage.database import Database, lock_of
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, task_position, to_json
+from ..turn.prices import cached_in
 from ..turn.request import task_of
 from ..turn.state import Graph, Usage
 from ..turn.text import clip, encodable
@@ -28,7 +29,15 @@ STORED_TEXT = 500  # characters of each event; the whole text is in the checkpoi
 UNSTORED = ("token", "discard")  # events that are only for those who watch
 LOCK_SECONDS = 0.25  # listing threads takes each lock for an instant
 COMMON = ("answer", "reason", "detail", "usage")
-NO_USAGE = Usage(model_calls=0, tool_calls=0, input_tokens=0, output_tokens=0, cost=None, seconds=0)
+NO_USAGE = Usage(
+    model_calls=0,
+    tool_calls=0,
+    input_tokens=0,
+    cached_tokens=0,
+    output_tokens=0,
+    cost=None,
+    seconds=0,
+)
 NOT_RESULTS = ("messages", "status", "summary", "facts", "thread_owner")
 START = """
 INSERT INTO threads VALUES (?, ?, ?, ?, ?, ?, 'running', ?, ?) ON CONFLICT (thread) DO UPDATE SET
@@ -190,6 +199,7 @@ def _from_messages(messages: Sequence[AnyMessage]) -> dict[str, Any]:
         "model_calls": len(replies),
         "tool_calls": sum(message.type == "tool" for message in turn),
         "input_tokens": sum(one.get("input_tokens", 0) for one in tokens),
+        "cached_tokens": sum(map(cached_in, tokens)),
         "output_tokens": sum(one.get("output_tokens", 0) for one in tokens),
     }
     has_answer = turn and turn[-1].type != "human" and not calls_of(turn[-1])

@@ -15,6 +15,7 @@ from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
 from ..turn.endings import REASONS
+from ..turn.prices import cached_in
 from ..turn.text import encodable, one_line
 from . import content
 
@@ -204,6 +205,8 @@ class Spans(GraphCallbackHandler):
             run.fail("abandoned")
         for count in ("input_tokens", "output_tokens") if run.usages else ():
             run.set({f"gen_ai.usage.{count}": sum(usage[count] for usage in run.usages)})
+        if cached := sum(map(cached_in, run.usages)):
+            run.set({"gen_ai.usage.cache_read.input_tokens": cached})
         run.span.end()
 
 

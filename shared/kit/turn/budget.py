@@ -94,6 +94,7 @@ class Meter:
         """Charge what a reply cost, in place of the tokens and dollars that were `held` for it."""
         self.charge(
             input_tokens=spent["input_tokens"],
+            cached_tokens=spent["cached_tokens"],
             output_tokens=spent["output_tokens"],
             tokens=spent["input_tokens"] + spent["output_tokens"] - held.get("tokens", 0),
             cost=(spent["cost"] or 0) - held.get("cost", 0),
@@ -127,6 +128,7 @@ class Meter:
                 model_calls=int(self.spent["model_calls"]),
                 tool_calls=int(self.spent["tool_calls"]),
                 input_tokens=int(self.spent["input_tokens"]),
+                cached_tokens=int(self.spent["cached_tokens"]),
                 output_tokens=int(self.spent["output_tokens"]),
                 cost=None if self.spent["unpriced"] else abs(round(float(self.spent["cost"]), 9)),
                 seconds=round(time.monotonic() - self.started, 3),
@@ -141,6 +143,7 @@ def _amounts(usage: Usage) -> dict[str, float]:
         "model_calls": usage["model_calls"],
         "tool_calls": usage["tool_calls"],
         "input_tokens": usage["input_tokens"],
+        "cached_tokens": usage.get("cached_tokens", 0),  # older threads have no such count
         "output_tokens": usage["output_tokens"],
         "tokens": usage["input_tokens"] + usage["output_tokens"],
         "cost": usage["cost"] or 0,

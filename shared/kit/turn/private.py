@@ -149,6 +149,10 @@ def known_providers() -> Mapping[str, Any]:
     return _BUILTIN_PROVIDERS
 
 
+def client_of(chat_ollama: Any) -> Any:
+    return chat_ollama._client
+
+
 def usage_from_openai(usage: dict[str, Any]) -> Any:
     from langchain_openai.chat_models.base import _create_usage_metadata
 

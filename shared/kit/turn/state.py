@@ -51,6 +51,7 @@ class Usage(TypedDict):
     model_calls: int
     tool_calls: int
     input_tokens: int
+    cached_tokens: int  # those of `input_tokens` that the provider read from its prompt cache
     output_tokens: int
     cost: float | None
     seconds: float
