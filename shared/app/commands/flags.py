@@ -49,7 +49,7 @@ _MODEL = "--model", "PROVIDER:NAME", "openai:, anthropic:, google:, ollama:, loc
 _BASE_URL = "--base-url", "URL", "The address of the model's server."
 _PRICE = "--price", "IN,OUT", "Dollars a million tokens."
 _PROMPT = "--prompt", "PRESET|FILE|TEXT", "The system prompt."
-_of_a_machine = _group(
+_of_a_client = _group(
     _flag("--model-option", "KEY=VALUE", "An option of the model's client.", multiple=True),
     click.option(
         "--tool-calling",
@@ -57,6 +57,9 @@ _of_a_machine = _group(
         default="auto",
         help="How the model calls tools.",
     ),
+)
+of_a_model = _group(_flag(*_MODEL), _flag(*_BASE_URL), _of_a_client)
+_of_a_machine = _group(
     _flag("--docs", "PATH", "A file or folder to search."),
     click.option("--embeddings/--no-embeddings", default=None, help="Search by meaning too."),
     _flag("--allow-tool", "TOOL", "Keep only the tools named.", multiple=True),
@@ -77,9 +80,10 @@ _of_a_turn = _group(
     _flag("--context-tokens", "N", "The size of the model's window.", type=int),
 )
 of_a_graph = _group(_flag(*_PRICE), _flag(*_PROMPT), _of_a_turn)
-of_a_run = _group(_flag(*_MODEL), _flag(*_BASE_URL), _of_a_machine, of_a_graph)
+of_a_run = _group(of_a_model, _of_a_machine, of_a_graph)
 of_a_comparison = _group(
     *(_flag(*flag, multiple=True) for flag in (_MODEL, _BASE_URL, _PRICE, _PROMPT)),
+    _of_a_client,
     _of_a_machine,
     _of_a_turn,
 )

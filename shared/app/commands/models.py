@@ -1,16 +1,55 @@
-"""`model pull`, `model list` and `model remove`."""
+"""`model check`, `model pull`, `model list` and `model remove`."""
 
 import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import click
 
+from ..running.options import Options, without_credentials
+from ..running.user_files import load_environment
+from ..terminal import console
 from ..terminal.console import say
-from .flags import as_json
+from .flags import as_json, of_a_model
 
 
 @click.group()
 def model() -> None:
-    """Fetch, show or remove the embedded model."""
+    """Check your model, or manage the embedded one."""
+
+
+@model.command()
+@of_a_model
+@click.option(
+    "--timeout", metavar="SECONDS", type=float, default=120, help="Time for a check. [default: 120]"
+)
+@as_json
+def check(timeout: float, as_json: bool, **given: Any) -> int:
+    """Send a few small requests to a model. Say what works, and which flag to set if not."""
+    console.reserve_output()
+    load_environment(Path(".env"))
+    from ...kit import Budget
+    from ...kit.models.choosing import address_in_environment, provider_of
+    from ..probing.checking import findings
+    from ..running import wiring
+
+    wiring.collect_warnings(console.note)
+    options, budget = Options(**given), Budget(seconds=timeout)
+    choice, loaded = wiring.chosen_model(options), wiring.model_for(options)
+    address = options.base_url or address_in_environment(provider_of(choice.name))
+    console.note(wiring.model_line(choice, address and without_credentials(address)))
+    found = []
+    for one in findings(loaded, options, budget):
+        found.append(one)
+        if not as_json:
+            mark = "FAIL" if one.status == "fail" else one.status
+            say(f"{mark:4} {one.check}" + (f": {one.detail}" if one.detail else ""))
+            if one.advice:
+                say(f"     {one.advice}")
+    if as_json:
+        say(json.dumps([asdict(one) for one in found]))
+    return int(any(one.status == "fail" for one in found))
 
 
 @model.command()
