@@ -15,7 +15,7 @@ from ..running.user_files import existing, load_environment
 from ..terminal import console
 from . import flags
 
-SCORES = "exact, contains, number, f1, label, tests, judge, or FILE.py. [default: contains]"
+SCORES = "exact, contains, number, f1, label, tests, calls, judge, or FILE.py. [default: contains]"
 GATE = "Exit 1 if a row scores less. Every run is made anew."
 
 

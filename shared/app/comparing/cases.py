@@ -13,7 +13,7 @@ from ..errors import WrongCall, unknown
 from .reading.files import read_rows
 from .reading.rows import Row, Unusable, as_text, column_key, no_column
 
-ROLES = ("input", "id", "expected", "evidence", "tests", "entry_point")
+ROLES = ("input", "id", "expected", "evidence", "tests", "entry_point", "tools", "forbidden")
 MOST_CASES = 200_000
 
 

@@ -18,6 +18,7 @@ from ..running.options import Options, without_credentials
 from ..terminal import console
 from ..terminal.progress import progress_bar
 from . import fingerprints, trials
+from .case_tools import tools_of
 from .cases import Case
 from .contenders import Contender
 from .journal import Journal, Line
@@ -66,6 +67,8 @@ class Comparison:
         self._kept = 0
         self._purse = Purse(rules.max_total_cost)
         scorer = _plain_scorer(rules.score, all_cases)
+        for case in cases:
+            tools_of(case)
         self._labels = labels_of(all_cases) if rules.score == "label" else []
         self._has_local = any(is_local(str(one.options.model)) for one in contenders)
         self._concurrency = rules.concurrency or (1 if self._has_local else HOSTED_CONCURRENCY)
@@ -158,7 +161,7 @@ class Comparison:
             if stored and stored["score_error"]:  # the answer is paid for, and stands
                 line = self._marker.marked(run.entrant, run.case, stored)
             else:
-                trial = run.entrant.run(run.case.input, self._purse)
+                trial = run.entrant.run(run.case, self._purse)
                 line = self._marker.line(run.entrant, run.case, trial)
             self._journal.add(line | _place(run))
 

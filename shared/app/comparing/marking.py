@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..diagnosing.diagnosis import diagnose
+from .case_tools import tools_of
 from .cases import Case
 from .scorers import NotScored, Scorer, evidence_recall, label_in
 from .trials import Entrant, Trial
@@ -32,6 +33,7 @@ class Marker:
             "expected": list(case.expected),
             **{name: getattr(ending, name) for name in RESULT},
             "is_an_answer": _is_an_answer(trial),
+            "calls": trial.calls,
             "usage": ending.usage,
             "score": None,
             "score_error": None,
@@ -49,13 +51,13 @@ class Marker:
         """The line with its score and findings. It needs nothing of the run but that line."""
         outputs = entrant.contender.pattern.outputs
         result = {name: line.get(f"own_{name}", line.get(name)) for name in outputs}
-        result |= {name: line[name] for name in RESULT}
+        result |= {name: line[name] for name in RESULT} | {"calls": line.get("calls", [])}
         if not line.get("is_an_answer", line["status"] == "answered"):
             result["answer"] = ""
         marks = self._marks(case, result)
         findings = diagnose(
             line["trace"],
-            tools=entrant.tools,
+            tools=[tool.name for tool in tools_of(case)] or entrant.tools,
             is_wrong=None if marks["score"] is None else marks["score"] < RIGHT,
             evidence_recall=line["evidence_recall"],
             evidence_complete_at=line.get("evidence_round"),

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import WrongCall
 from .cases import Case
-from .scoring import texts
+from .scoring import calls, texts
 from .scoring.amounts import same_number
 from .scoring.brackets import without_citations
 from .scoring.doubt import NotScored
@@ -34,7 +34,7 @@ __all__ = [
 Scorer = Callable[[Case, Mapping[str, Any]], float]
 Match = Callable[[str, str, str], float]  # of an answer, one expected answer and the task
 
-KINDS = ("exact", "contains", "number", "f1", "label", "tests", "judge")
+KINDS = ("exact", "contains", "number", "f1", "label", "tests", *calls.KINDS, "judge")
 TEXT_MATCHES: dict[str, Match] = {"exact": texts.exact, "contains": texts.contains, "f1": texts.f1}
 OWN_FUNCTION = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w+))?", re.IGNORECASE)
 
@@ -45,6 +45,8 @@ def scorer_for(kind: str, cases: Sequence[Case]) -> Scorer:
         return own_scorer(own["file"], own["name"] or "score")
     if kind == "tests":
         return _tests_scorer(cases)
+    if kind in calls.KINDS:
+        return _calls_scorer(kind, cases)
     if kind not in (*TEXT_MATCHES, "number", "label"):
         raise WrongCall(f"Unknown --score '{kind}'. Choose {', '.join(KINDS)}, or FILE.py[:NAME].")
     _check_expected(kind, cases)
@@ -92,6 +94,15 @@ def _tests_scorer(cases: Sequence[Case]) -> Scorer:
     for case in cases:
         check_tests(case)
     return lambda case, result: float(passes_tests(case, _answer(result)))
+
+
+def _calls_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
+    if not any(case.expected or case.fields.get("forbidden") for case in cases):
+        _check_expected(kind, cases)
+    for case in cases:
+        calls.wanted_calls(case, "expected")
+        calls.wanted_calls(case, "forbidden")
+    return partial(calls.calls_score, kind)
 
 
 def _answer(result: Mapping[str, Any]) -> str:

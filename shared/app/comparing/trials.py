@@ -23,6 +23,8 @@ from ...kit.turn.state import Usage
 from ...kit.turn.text import one_line
 from ..running import wiring
 from ..running.options import Options
+from .case_tools import tools_of
+from .cases import Case
 from .contenders import Contender
 from .purse import Purse, Spent, has_price
 from .scorers import label_instruction
@@ -37,9 +39,8 @@ class Trial:
     ending: Thread
     events: list[Event]  # with long texts shortened
     replies: list[str] = field(default_factory=list)  # all that the model wrote
-    seen: list[tuple[int, str]] = field(
-        default_factory=list
-    )  # what it retrieved, after which round
+    seen: list[tuple[int, str]] = field(default_factory=list)  # retrieved, after which round
+    calls: list[dict[str, Any]] = field(default_factory=list)  # all that the model asked for
 
 
 class Entrant:
@@ -61,13 +62,13 @@ class Entrant:
         self._is_priced = has_price(self._model)
         purse.check_price(self._model, str(self.contender.options.model))
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
-            self._graph(threads)
+            self._graph(threads, [])
 
-    def run(self, task: str, purse: Purse) -> Trial:
-        watcher = _Watcher(purse.charge)
+    def run(self, case: Case, purse: Purse) -> Trial:
+        task, watcher = case.input, _Watcher(purse.charge)
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
             try:
-                graph = self._graph(threads).with_config(callbacks=[watcher])
+                graph = self._graph(threads, tools_of(case)).with_config(callbacks=[watcher])
                 given = self._prepared(task)
                 ending = threads.run(
                     graph, given, thread=THREAD, context=self._context, on_event=watcher.hear
@@ -81,7 +82,8 @@ class Entrant:
         usage = watcher.completed(ending.usage, self._is_priced)
         if usage["cost"] is None:
             purse.charge(None)
-        return Trial(replace(ending, usage=usage), events, watcher.replies, watcher.seen)
+        ending = replace(ending, usage=usage)
+        return Trial(ending, events, watcher.replies, watcher.seen, watcher.calls)
 
     def _tools_on_offer(self) -> Sequence[BaseTool]:
         pattern, options = self.contender.pattern, self.contender.options
@@ -90,11 +92,13 @@ class Entrant:
             tools = demo_tools(None, **options.settings(pattern))
         return tools or ()
 
-    def _graph(self, threads: Threads) -> Graph:
+    def _graph(self, threads: Threads, case_tools: Sequence[BaseTool]) -> Graph:
         pattern = self.contender.pattern
         own_places = {key: threads.path.with_name(key) for key in self._default_places()}
         store = threads.store if pattern.needs_store else None
         arguments = self._arguments | own_places
+        if case_tools and "tools" in pattern.accepts:
+            arguments["tools"] = case_tools
         return wiring.build(pattern, self._model, arguments, threads.checkpointer, store)
 
     def _default_places(self) -> list[str]:
@@ -141,6 +145,7 @@ class _Watcher(BaseCallbackHandler):
         self._charge = charge
         self.replies: list[str] = []
         self.seen: list[tuple[int, str]] = []
+        self.calls: list[dict[str, Any]] = []
         self._started = time.monotonic()
         self._metered: list[Event] = []  # the replies that the kit reported
         self._tokens: list[Mapping[str, Any]] = []  # of each call that LangChain reported
@@ -167,6 +172,7 @@ class _Watcher(BaseCallbackHandler):
     def hear(self, event: Event) -> None:
         if event["event"] == "reply":
             self.replies.append(event["text"])
+            self.calls += [{"name": c["name"], "arguments": c["args"]} for c in event["calls"]]
             self._metered.append(event)
             self._charge(event["cost"])
         elif event["event"] == "result" and event["ok"]:

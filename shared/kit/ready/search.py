@@ -28,12 +28,12 @@ EXAMPLES = [
     },
     {
         "question": "Find the default size of a zeta batch, then add 15 to it.",
-        "thought": "RunningNode 1 of 2: find the number.",
+        "thought": "Step 1 of 2: find the number.",
         "args": {"query": "default size of a zeta batch"},
         "result": "[limits.md] Batches: A zeta batch holds 62 jobs by default.",
         "then": {
             "tool": "calculator",
-            "thought": "RunningNode 2 of 2: calculate.",
+            "thought": "Step 2 of 2: calculate.",
             "args": {"expression": "62 + 15"},
             "result": "77",
         },

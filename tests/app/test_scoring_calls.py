@@ -1,0 +1,90 @@
+"""`--score calls`, and the tools that a case brings."""
+
+import json
+
+import pytest
+
+from patternbook.app.comparing.cases import Case
+from patternbook.app.comparing.scorers import scorer_for
+from patternbook.app.errors import WrongCall
+from tests.server import call, reply
+
+QUICK_STARTS = True
+
+
+def made(name, **arguments):
+    return {"name": name, "arguments": arguments}
+
+
+def score(expected, *calls, kind="calls", **fields):
+    case = Case("1", "Do it.", ("given",), fields={"expected": expected, **fields})
+    return scorer_for(kind, [case])(case, {"calls": list(calls)})
+
+
+@pytest.mark.parametrize(
+    ("accepted", "given", "points"),
+    [
+        ("New York, NY", "new york ny", 1),
+        ("1.5", "15", 0),
+        ("5", "-5", 0),
+        ("C", "C++", 0),
+        (5, 5.0, 1),
+        (5, "5", 0),
+        (1, True, 0),
+        (["a", "b"], ["A", "B"], 1),
+        (["a", "b"], ["b", "a"], 0),
+        ({"a": "x y"}, {"a": "XY"}, 1),
+        ({"a": 1}, {"a": 1, "b": 2}, 0),
+    ],
+)
+def test_an_argument_must_have_an_accepted_value(accepted, given, points):
+    assert score([made("find", what=accepted)], made("find", what=given)) == points
+
+
+def test_an_argument_may_be_left_out_only_where_the_case_says_so():
+    expected = [{"name": "find", "one_of": {"city": ["Oslo"], "unit": ["", "C"]}}]
+    assert score(expected, made("find", city="Oslo")) == 1
+    assert score(expected, made("find", city="Oslo", unit="F")) == 0
+    assert score(expected, made("find", unit="C")) == 0
+    assert score(expected, made("find", city="Oslo", days=2)) == 0
+
+
+@pytest.mark.parametrize(
+    ("names", "points"),
+    [("ab", [1, 1, 1]), ("ba", [1, 0, 1]), ("acb", [0, 0, 1]), ("a", [0, 0, 0]), ("aa", [0, 0, 0])],
+)
+def test_order_and_extra_calls_count_as_the_kind_says(names, points):
+    kinds = ("calls", "calls:ordered", "calls:subset")
+    assert [score(["a", "b"], *map(made, names), kind=kind) for kind in kinds] == points
+
+
+def test_a_call_that_fits_two_expected_ones_is_left_for_the_one_that_needs_it():
+    assert score(["find", made("find", n=1)], made("find", n=1), made("find", n=2)) == 1
+
+
+def test_a_forbidden_call_fails_and_an_empty_list_means_no_call():
+    assert score(["a"], made("a"), made("pay"), kind="calls:subset", forbidden='["pay"]') == 0
+    assert (score([]), score([], made("a"))) == (1, 0)
+
+
+@pytest.mark.parametrize("expected", ["Paris", [7], [{"name": "a", "args": {}}], [{"one_of": {}}]])
+def test_what_is_no_list_of_calls_is_refused(expected):
+    with pytest.raises(WrongCall, match="must be a JSON list of calls"):
+        score(expected)
+
+
+@pytest.mark.slow
+def test_a_case_brings_its_tools_and_one_with_no_result_ends_the_run(cli, server, tmp_path):
+    tool = {"name": "tide", "parameters": {"type": "object", "properties": {"port": {}}}}
+    case = {"input": "When is high tide?", "expected": [made("tide", port="Brest")]}
+    rows = [case | {"tools": [tool]}, case | {"tools": [tool | {"result": "At noon."}]}]
+    (tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    asks = reply(None, call("tide", {"port": "Brest"}))
+    server.play(asks, asks, reply("At noon."))
+
+    flags = ("--tasks", "tasks.jsonl", "--score", "calls", "--concurrency", "1", *server.flags)
+    [row] = cli("compare", "react-agent", *flags, "--json").json["rows"]
+
+    assert (row["accuracy"], row["model_calls"]) == (1, 1.5)
+    assert [one["function"]["name"] for one in server.requests[0]["tools"]] == ["tide"]
+    assert server.requests[-1]["messages"][-1]["content"] == "At noon."
