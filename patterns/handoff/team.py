@@ -8,19 +8,15 @@ TRANSFER = "transfer_to_"
 
 
 class Agent(Member):
-    """Its `examples` are requests that are meant for it, as a list."""
+    """It talks to the user until it passes the conversation on."""
 
 
 def transfer_tool(name: str, agent: Agent) -> BaseTool:
     """It does nothing but end its agent's loop. The graph's `transfer` node writes its result."""
-    examples = [
-        {"question": request, "args": {}, "result": "Transferred.", "answer": "One moment, please."}
-        for request in agent.examples
-    ]
     return StructuredTool.from_function(
         lambda: None,
         name=f"{TRANSFER}{name}",
-        description=f"Pass the conversation to {name}. {agent.description}",
+        description=f"Pass the conversation to {name}. {agent.introduction}",
         return_direct=True,
-        metadata={"examples": examples, "read_only": True},
+        metadata={"read_only": True},
     )

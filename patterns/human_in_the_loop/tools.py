@@ -12,19 +12,6 @@ from ..kit import idempotency_key
 # Fictional sample data.
 ORDERS = {"A1": ("a desk lamp", 40), "A2": ("an office chair", 250), "A3": ("a bookcase", 900)}
 
-LOOK_UP_EXAMPLE = {
-    "question": "What was in order Z7?",
-    "args": {"order": "Z7"},
-    "result": "Order Z7 was a rug, and cost 65 dollars.",
-    "answer": "Order Z7 was a rug, and cost 65 dollars.",
-}
-REFUND_EXAMPLE = {
-    "question": "Pay 30 dollars back on order Z8.",
-    "args": {"order": "Z8", "amount": 30},
-    "result": "Refunded 30 dollars on order Z8.",
-    "answer": "I refunded 30 dollars on order Z8.",
-}
-
 
 def shop_tools(file: Path) -> list[BaseTool]:
     @tool
@@ -46,8 +33,7 @@ def shop_tools(file: Path) -> list[BaseTool]:
             )
         return f"Refunded {amount:g} dollars on order {order}. It is noted in {file.name}."
 
-    look_up_order.metadata = {"examples": [LOOK_UP_EXAMPLE], "read_only": True}
-    refund.metadata = {"examples": [REFUND_EXAMPLE]}
+    look_up_order.metadata = {"read_only": True}
     return [look_up_order, refund]
 
 

@@ -11,18 +11,6 @@ SEVERAL = (
     "Nothing was forgotten yet. Call again with the full name of each fact that the user meant:"
 )
 SHARED = "The same sentence is still kept under:"
-LISTING = {
-    "question": "What do you remember about me?",
-    "args": {},
-    "result": "- job: I work as a nurse",
-    "answer": "I remember that you work as a nurse.",
-}
-FORGETTING = {
-    "question": "Forget my job.",
-    "args": {"topic": "job"},
-    "result": "Forgotten: job",
-    "answer": "I have forgotten your job.",
-}
 
 
 def memory_tools(memories: Callable[[], Memories]) -> list[BaseTool]:
@@ -49,6 +37,6 @@ def memory_tools(memories: Callable[[], Memories]) -> list[BaseTool]:
         shared = ", ".join(one for one, fact in left.items() if fact in gone.values())
         return f"Forgotten: {', '.join(gone)}" + (shared and f". {SHARED} {shared}")
 
-    list_memories.metadata = {"examples": [LISTING], "read_only": True}
-    forget_memory.metadata = {"examples": [FORGETTING], "idempotent": True}
+    list_memories.metadata = {"read_only": True}
+    forget_memory.metadata = {"idempotent": True}
     return [forget_memory, list_memories]

@@ -42,7 +42,7 @@ def what_is_known(state: State, refunds: list[str]) -> list[AnyMessage]:
     """The conversation without its tool calls, and the exact facts in their place."""
     said = [one for one in state["messages"] if one.type != "tool" and not calls_of(one)]
     if state["customer_id"] and said and said[-1].type == "human":
-        # Beside the request too, or a small model takes an id from its worked examples.
+        # Beside the request too, or a small model makes up an id.
         content, aside = said[-1].content, f" (Customer id: {state['customer_id']})"
         content = content + aside if isinstance(content, str) else [*content, aside]
         said[-1] = said[-1].model_copy(update={"content": content})

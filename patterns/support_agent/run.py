@@ -17,13 +17,6 @@ from .graph import build_graph
 
 DATA = Path(__file__).with_name("data")
 DESK = Desk(trust_typed_ids=True)  # there is no signing in at a command line
-REFUND_EXAMPLE = {
-    "question": "Please refund 12 dollars for the lost day. (Customer id: C9245)",
-    "thought": "They ask for a refund.",
-    "args": {"customer_id": "C9245", "amount": 12},
-    "result": "Refunded 12.00 to C9245.",
-    "answer": "I have refunded 12.00 to your account.",
-}
 
 
 def look_up(customer_id: str) -> dict[str, Any] | None:
@@ -69,7 +62,6 @@ def build(
     def on_escalate(briefing: Briefing) -> None:
         keep("briefing", briefing["id"], briefing)
 
-    refund.metadata = {"examples": [REFUND_EXAMPLE]}
     return build_graph(
         model,
         lookup=look_up,

@@ -20,28 +20,6 @@ LOOKUP = "look_up_customer"
 FACTS = ("billing_status", "balance", "tier")
 FIELDS = ("name", *FACTS, "last_payment")
 
-# Fictional. A small model follows these; a large one never sees them.
-LOOKUP_EXAMPLES = [
-    {
-        "question": "Why was I charged twice? (Customer id: C9107)",
-        "thought": "This is about their account.",
-        "args": {"customer_id": "C9107"},
-        "result": '{"billing_status": "current", "balance": "-19.00", "tier": "basic", '
-        '"last_payment": "19.00 on 2 May, a duplicate, now credited"}',
-        "answer": "Your account is current, with a balance of -19.00. Your last payment, 19.00 on "
-        "2 May, was a duplicate and is now credited.",
-    }
-]
-HELP_EXAMPLES = [
-    {
-        "question": "The display keeps flickering.",
-        "thought": "This may be in the help articles.",
-        "args": {"query": "display flickering"},
-        "result": "[display.md] Flicker: Set the refresh rate to 60 Hz, then restart.",
-        "answer": "According to [display.md], set the refresh rate to 60 Hz, then restart.",
-    }
-]
-
 
 def support_tools(
     desk: Desk,
@@ -54,7 +32,6 @@ def support_tools(
     tools = []
     if retriever is not None:
         tools.append(search_tool(retriever, "the help articles"))
-        tools[0].metadata = {"examples": HELP_EXAMPLES, "read_only": True}
     if lookup:
         tools.append(_for_one_customer(_lookup_tool(lookup, fields), desk))
     if refund:
@@ -116,7 +93,7 @@ def _lookup_tool(lookup: Callable[[str], Any], fields: Sequence[str]) -> BaseToo
         name=LOOKUP,
         description="Read the customer's account: billing status, balance, tier and last payment.",
         response_format="content_and_artifact",
-        metadata={"examples": LOOKUP_EXAMPLES, "read_only": True},
+        metadata={"read_only": True},
     )
 
 

@@ -16,7 +16,7 @@ def timings_of_a_run(model):
         response.read()
         timings.append(response.json()["timings"])
 
-    model.model.http_client.event_hooks["response"].append(note)
+    model.http_client.event_hooks["response"].append(note)
     build_graph(model, tools=[calculator], budget=Budget(model_calls=5)).invoke(TASK)
     return timings
 

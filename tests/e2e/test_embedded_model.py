@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from patternbook.kit.models.choosing import prefix_folder
 from tests.command import ROOT, Command
 from tests.samples import write_pdf
 
@@ -34,6 +35,15 @@ def test_arithmetic_the_primer_and_common_knowledge(embedded):
     assert done.stderr.count("small model") == 1
 
 
+def test_the_prompts_start_is_kept_on_disk_without_the_system_prompt(embedded):
+    embedded("run", "react-agent", "Hello", "--prompt", "The password is swordfish.")
+    newest = max(prefix_folder().iterdir(), key=lambda file: file.stat().st_mtime)
+    before = newest.stat()
+    embedded("run", "react-agent", "Hello", "--prompt", "Be brief.")
+    # The same file serves another system prompt, so neither is in it.
+    assert newest.stat().st_mtime > before.st_mtime and newest.stat().st_ino == before.st_ino
+
+
 def test_it_names_the_source_among_the_users_documents(embedded, tmp_path):
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "leave.md").write_text("# Leave\n\nStaff get 27 days of paid leave.")
@@ -42,7 +52,7 @@ def test_it_names_the_source_among_the_users_documents(embedded, tmp_path):
     assert "30 months" in done.stdout and "kettle.pdf" in done.stdout
 
 
-def test_it_calls_tools_that_bring_no_examples(embedded, tmp_path):
+def test_it_calls_the_users_own_tools(embedded, tmp_path):
     shutil.copy(ROOT / "patterns/react_agent/sample_tools.py", tmp_path / "mine.py")
     task = "What's the weather in Tokyo and calculate 25% of 80?"
     done = embedded("run", "react-agent", task, "--tools", "mine.py", "--tools", "calculator")

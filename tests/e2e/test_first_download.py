@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from patternbook.kit.models.choosing import embedded_file
 from tests.command import finish
 
 pytestmark = pytest.mark.slow
@@ -20,8 +21,10 @@ SIZES = ["max_position_embeddings", "hidden_size", "intermediate_size"]
 CONFIG = dict.fromkeys([*SHAPE, "eos_token_id"], 1) | dict.fromkeys(SIZES, 32)
 FILES = {
     "config.json": CONFIG | {"rms_norm_eps": 1e-5, "rope_theta": 1e4},
-    "tokenizer.json": {"model": {"vocab": {"a": 0, "b": 1}, "merges": ["a b"]}, "added_tokens": []},
-    "tokenizer_config.json": {"chat_template": "{{ messages }}"},
+    "tokenizer.json": {
+        "model": {"vocab": {"a": 0, "b": 1}, "merges": [["a", "b"]]},
+        "added_tokens": [{"id": 2, "content": "<|end|>", "special": True}],
+    },
 }
 WEIGHTS = safetensors.numpy.save({"model.embed_tokens.weight": np.ones((2, 32), np.float32)})
 
@@ -71,14 +74,14 @@ def test_a_killed_download_and_then_two_at_once(cli, hub):
     killed = cli.start("model", "pull")
     assert hub.has_begun.wait(30)
     killed.kill()
-    assert "3.4 GB" in finish(killed).stderr
+    assert "6.2 GB" in finish(killed).stderr
     assert [path.name for path in kept(cli)] == ["unfinished-download"]
 
     hub.may_finish.set()
     both = [cli.start("model", "pull") for _ in range(2)]
     assert [finish(process).returncode for process in both] == [0, 0]
     (model,) = kept(cli)
-    assert len(hub.downloads) == 2 and len(gguf.GGUFReader(model).tensors) == 1
+    assert len(hub.downloads) == 3 and len(gguf.GGUFReader(model).tensors) == 1
     assert "can't load" in cli.refuses("run", "react-agent", "Go")  # it is too small to be a model
 
     cli("model", "remove")
@@ -90,3 +93,16 @@ def test_a_damaged_download_is_thrown_away(cli, hub):
     hub.may_finish.set()
     assert "damaged" in cli("model", "pull").stderr
     assert kept(cli) == []
+
+
+def test_who_has_the_earlier_model_is_told_how_to_remove_it(cli, hub):
+    earlier = embedded_file().with_name("SmolLM2-1.7B-Instruct-Q8_0.gguf")
+    earlier.parent.mkdir(parents=True)
+    earlier.write_bytes(b"GGUF")
+    hub.may_finish.set()
+
+    told = cli("model", "pull").stderr
+    assert "6.2 GB" in told and "patternbook model remove --unused" in told
+    assert kept(cli) == [embedded_file(), earlier]
+    cli("model", "remove", "--unused")
+    assert kept(cli) == [embedded_file()]

@@ -75,9 +75,10 @@ def list_(as_json: bool) -> None:
 
 
 @model.command()
-def remove() -> None:
+@click.option("--unused", is_flag=True, help="Delete only a model that an earlier release used.")
+def remove(unused: bool) -> None:
     """Delete the chat and embedding models. A run that needs one downloads it again."""
     from ..embedded import cache
 
-    freed = cache.remove()
-    say(f"Freed {cache.gigabytes(freed)}." if freed else "No model is downloaded.")
+    freed = cache.remove(only_unused=unused)
+    say(f"Freed {cache.gigabytes(freed)}." if freed else "There is no such model to delete.")

@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from ...kit.models.choosing import embedded_file
+from ...kit.models.choosing import embedded_file, prefix_folder
 from ...kit.turn.text import one_line
 from ..errors import WrongCall
 from ..terminal.console import note
 from ..terminal.progress import progress_bar
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-DOWNLOAD_BYTES = 3_425_000_000
-CONVERTED_BYTES = 1_821_000_000
+REPOSITORY = "HuggingFaceTB/SmolLM3-3B"
+DOWNLOAD_BYTES = 6_168_000_000
+CONVERTED_BYTES = 1_870_000_000
+EARLIER_MODEL = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 WORK_FOLDER = "unfinished-download"
 EMBEDDING_FILES = ("tokenizer.json", "onnx/model.onnx")
 
@@ -59,20 +60,20 @@ def ensure_embedding_model(load: Callable[[Path], object]) -> Path:
 
 
 def contents() -> dict[Path, int]:
-    paths = (embedded_file(), embedded_file().with_name(WORK_FOLDER), *_embedding_folders())
-    return {path: _size(path) for path in paths if path.exists()}
+    own = map(embedded_file().with_name, (embedded_file().name, EARLIER_MODEL, WORK_FOLDER))
+    sizes = {path: _size(path) for path in (*own, prefix_folder(), *_embedding_folders())}
+    return {path: size for path, size in sizes.items() if size}
 
 
-def remove() -> int:
+def remove(only_unused: bool = False) -> int:
     """Returns the bytes freed."""
-    if not contents():
-        return 0
-    with _sole_access(embedded_file().parent, CHAT):
-        freed = sum(contents().values())
-        embedded_file().unlink(missing_ok=True)
-        for folder in contents():
-            shutil.rmtree(folder, ignore_errors=True)
-    return freed
+    doomed = {p: n for p, n in contents().items() if p.name == EARLIER_MODEL or not only_unused}
+    if doomed:
+        with _sole_access(embedded_file().parent, CHAT):
+            for path in doomed:
+                shutil.rmtree(path, ignore_errors=True)
+                path.unlink(missing_ok=True)
+    return sum(doomed.values())
 
 
 def gigabytes(size: int) -> str:
@@ -113,6 +114,13 @@ def _fetch(target: Path) -> None:
     draft = work / target.name
     for leftover in [draft, *work.rglob("*.incomplete")]:  # from a run that was killed
         leftover.unlink(missing_ok=True)
+    if (work / "tokenizer_config.json").exists():  # these files are of the earlier model
+        shutil.rmtree(work)
+    if size := _size(target.with_name(EARLIER_MODEL)):
+        note(
+            f"The embedded model is now {REPOSITORY}. To delete the earlier one and free "
+            f"{gigabytes(size)}, run: patternbook model remove --unused"
+        )
     _check_space(target.parent, DOWNLOAD_BYTES + CONVERTED_BYTES - _size(work))
     note(
         f"Downloading {REPOSITORY} ({gigabytes(DOWNLOAD_BYTES)}, Apache-2.0) from Hugging Face, "

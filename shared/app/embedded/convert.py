@@ -1,4 +1,4 @@
-"""Turn SmolLM2's published weights into the 8-bit GGUF file that llama.cpp reads."""
+"""Turn SmolLM3's published weights into the 4-bit GGUF file that llama.cpp reads."""
 
 import json
 from collections.abc import Callable
@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-SOURCE_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
+SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+SOURCE_FILES = ("config.json", "tokenizer.json", *SHARDS)
+Q4_0, Q8_0 = gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q8_0
 
 
 def convert(source: Path, target: Path, progress: Callable[[int, int], None]) -> None:
     """Write `target` from the `SOURCE_FILES` in `source`, reporting (tensors done, tensors)."""
     config = _read_json(source / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, "smollm3")
     _add_shape(writer, config)
     _add_tokenizer(writer, source, config)
-    _add_tensors(writer, source / "model.safetensors", config, progress)
+    _add_tensors(writer, source, config, progress)
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
@@ -31,7 +32,7 @@ def convert(source: Path, target: Path, progress: Callable[[int, int], None]) ->
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -45,33 +46,39 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
     tokenizer = _read_json(source / "tokenizer.json")
-    vocabulary, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    added = {token["content"]: token for token in tokenizer["added_tokens"]}
+    vocabulary = tokenizer["model"]["vocab"] | {text: token["id"] for text, token in added.items()}
     tokens = sorted(vocabulary, key=vocabulary.get)
-    special = {token["content"] for token in tokenizer["added_tokens"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("smaug-bpe")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
-    writer.add_token_merges(merges)
+    writer.add_token_types([_token_type(added.get(token)) for token in tokens])
+    writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_read_json(source / "tokenizer_config.json")["chat_template"])
+    writer.add_chat_template(Path(__file__).with_name("chat_template.jinja").read_text("utf-8"))
+
+
+def _token_type(added: dict[str, Any] | None) -> gguf.TokenType:
+    if added is None:
+        return gguf.TokenType.NORMAL
+    return gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
 
 
 def _add_tensors(
     writer: gguf.GGUFWriter,
-    weights: Path,
+    source: Path,
     config: dict[str, Any],
     progress: Callable[[int, int], None],
 ) -> None:
-    gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(weights, "numpy") as file:
-        names = file.keys()
-    for done, name in enumerate(names, start=1):
-        # Opened anew for each tensor, or the whole 3.4 GB mapping would stay in memory.
+    gguf_names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
+    shard_of: dict[str, Path] = {}
+    for shard in SHARDS:
+        with safe_open(source / shard, "numpy") as file:
+            shard_of |= dict.fromkeys(file.keys(), source / shard)
+    for done, (name, weights) in enumerate(shard_of.items(), start=1):
+        # Opened anew for each tensor, or the whole mapping would stay in memory.
         with safe_open(weights, "numpy") as file:
             tensor = file.get_tensor(name).astype(np.float32)
         if "q_proj" in name:
@@ -82,8 +89,10 @@ def _add_tensors(
         if tensor.ndim == 1:
             writer.add_tensor(gguf_name, tensor)
         else:
-            writer.add_tensor(gguf_name, gguf.quantize(tensor, Q8_0), raw_dtype=Q8_0)
-        progress(done, len(names))
+            # The embeddings also choose the next token, and lose the most at four bits.
+            kind = Q8_0 if "embed" in name else Q4_0
+            writer.add_tensor(gguf_name, gguf.quantize(tensor, kind), raw_dtype=kind)
+        progress(done, len(shard_of))
 
 
 def _interleave(rows: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

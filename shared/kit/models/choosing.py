@@ -7,7 +7,7 @@ from typing import NamedTuple
 import platformdirs
 
 EMBEDDED = "embedded"
-EMBEDDED_FILE = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+EMBEDDED_FILE = "SmolLM3-3B-Q4_0.gguf"
 MODEL_FOR_KEY = {
     "OPENAI_API_KEY": "openai:gpt-5.4-mini",
     "ANTHROPIC_API_KEY": "anthropic:claude-haiku-4-5",
@@ -73,3 +73,7 @@ def cache_folder() -> Path:
 
 def embedded_file() -> Path:
     return cache_folder() / "models" / EMBEDDED_FILE
+
+
+def prefix_folder() -> Path:
+    return cache_folder() / "models" / "prompt-prefixes"

@@ -8,9 +8,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .examples import Spec
-
 Schema = Mapping[str, Any]
+Spec = Mapping[str, Any]  # a tool's name, description and parameters
 
 MAX_DEPTH = 8
 MOST_COUNTED = 50  # llama.cpp writes a counted repeat out in full

@@ -9,7 +9,8 @@ from langchain_core.messages.utils import merge_message_runs
 from ..calls.arguments import types_of
 from ..calls.replies import FORMAT_BREAK
 from ..turn.history import to_json
-from .examples import Example, Spec, examples_for
+from .examples import EXAMPLES, Example
+from .grammar import Spec
 
 SHORT_RESULT = 12  # characters
 FORMAT = """\
@@ -31,7 +32,7 @@ def as_text_chat(
     if specs:
         prompts += ["Tools:\n" + "\n".join(map(_signature, specs)), FORMAT]
     if specs and with_examples:
-        turns = [turn for example in examples_for(specs) for turn in _shown(example)] + turns
+        turns = [turn for example in EXAMPLES for turn in _shown(example)] + turns
     system = [SystemMessage("\n\n".join(prompts))] if prompts else []
     # Many chat templates insist that the user and the assistant take turns.
     return [*system, *merge_message_runs(turns)]

@@ -23,8 +23,7 @@ from ..calls.sizes import text_tokens
 from ..calls.wrappers import chat_models_in
 from ..turn.history import to_json
 from ..turn.private import names_of_model
-from .examples import Spec
-from .grammar import json_grammar, step_grammar
+from .grammar import Spec, json_grammar, step_grammar
 from .react_parsing import LABEL, Parsed, answer_so_far, parse
 from .react_prompt import FORMAT, as_text_chat
 
@@ -204,9 +203,8 @@ class _Exchange:
 
 
 def _spec(tool: Any) -> Spec:
-    examples = (getattr(tool, "metadata", None) or {}).get("examples", [])
     empty = {"type": "object", "properties": {}}
-    return {"parameters": empty, **convert_to_openai_tool(tool)["function"], "examples": examples}
+    return {"parameters": empty, **convert_to_openai_tool(tool)["function"]}
 
 
 def _choose(specs: Sequence[Spec], choice: Any) -> tuple[Sequence[Spec], bool]:

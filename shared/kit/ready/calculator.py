@@ -35,50 +35,6 @@ _TOO_DEEP = "The expression is nested too deeply. Work it out in parts."
 _COMMA = "A comma is ambiguous here. Write numbers as 1250.5, and a space after other commas."
 
 
-EXAMPLES = [
-    {
-        "question": "How much is 7 * (41 - 6)?",
-        "thought": "To find it, we need to work out 7 * (41 - 6).",
-        "args": {"expression": "7 * (41 - 6)"},
-        "result": "245",
-        "answer": "7 * (41 - 6) is 245.",
-    },
-    {
-        "question": "Work out 35% of 60.",
-        "thought": "To find it, we need to work out 35% of 60.",
-        "args": {"expression": "35% of 60"},
-        "result": "21",
-        "answer": "35% of 60 is 21.",
-    },
-    {
-        "question": "A tank held some water. Then 18 litres were added and 5 litres leaked out. "
-        "Now it holds 64 litres. How many litres did it hold at first?",
-        "thought": "To find how many litres it held at first, we need to subtract the litres added "
-        "(18) from the litres it holds now (64), and add back the litres that leaked out (5).",
-        "args": {"expression": "64 - 18 + 5"},
-        "result": "51",
-        "answer": "It held 51 litres at first.",
-    },
-    {
-        "question": "A crate holds 24 jars and 7 tins. How many jars are in 13 crates?",
-        "thought": "To find how many jars are in 13 crates, we need to multiply the number of "
-        "crates (13) by the number of jars in each crate (24).",
-        "args": {"expression": "13 * 24"},
-        "result": "312",
-        "answer": "There are 312 jars.",
-    },
-    {
-        "question": "A farm picked 85 pears and 47 plums. It sold 19 plums and 32 pears. How many "
-        "more pears than plums did it sell?",
-        "thought": "To find how many more pears than plums it sold, we need to subtract the number "
-        "of plums it sold (19) from the number of pears it sold (32).",
-        "args": {"expression": "32 - 19"},
-        "result": "13",
-        "answer": "It sold 13 more pears than plums.",
-    },
-]
-
-
 @tool
 def calculator(expression: str) -> str:
     """Work out an arithmetic expression."""
@@ -134,7 +90,7 @@ _RESPELLINGS = [
 ]
 
 
-calculator.metadata = {"examples": EXAMPLES, "read_only": True}
+calculator.metadata = {"read_only": True}
 
 
 def _respell(text: str) -> str:

@@ -8,8 +8,10 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool, StructuredTool
 
-PASSAGE_CHARACTERS = 600  # a small model reads about 50 tokens a second
+PASSAGE_CHARACTERS = 600  # a small model reads about 20 tokens a second
 HEADING_CHARACTERS = 150  # a longer "heading" is read as text
+
+ANY_SUBJECT = "the user's documents"
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
@@ -17,40 +19,8 @@ FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 # Where to cut, best first: a paragraph, a sentence, a line, a word.
 BREAKS = [re.compile(at) for at in (r"\n\s*\n", r"[.!?]\s|[\u3002\uff01\uff1f]", r"\n", r"\s")]
 
-# Fictional, and on no real subject, so that a small model has nothing to copy into its answers.
-EXAMPLES = [
-    {
-        "question": "How long are delta tickets kept?",
-        "thought": "This may be in the documents.",
-        "args": {"query": "how long delta tickets are kept"},
-        "result": "[rules.pdf, page 4] Delta tickets are kept for nine weeks.",
-        "answer": "According to [rules.pdf, page 4], delta tickets are kept for nine weeks.",
-    },
-    {
-        "question": "Find the default size of a zeta batch, then add 15 to it.",
-        "thought": "Step 1 of 2: find the number.",
-        "args": {"query": "default size of a zeta batch"},
-        "result": "[limits.md] Batches: A zeta batch holds 62 jobs by default.",
-        "then": {
-            "tool": "calculator",
-            "thought": "Step 2 of 2: calculate.",
-            "args": {"expression": "62 + 15"},
-            "result": "77",
-        },
-        "answer": "According to [limits.md], a zeta batch holds 62 jobs, and 62 + 15 is 77.",
-    },
-    {
-        "question": "What is a relay module?",
-        "thought": "This may be in the documents.",
-        "args": {"query": "relay module"},
-        "result": "[parts.md] Relay modules: A relay module passes each job to the next worker.\n\n"
-        "[setup.md] Modules: Install a module before its first use.",
-        "answer": "According to [parts.md], a relay module passes each job to the next worker.",
-    },
-]
 
-
-def search_tool(retriever: BaseRetriever, about: str = "the user's documents") -> BaseTool:
+def search_tool(retriever: BaseRetriever, about: str = ANY_SUBJECT) -> BaseTool:
     """A tool named `search` that quotes any retriever's hits, each with its source."""
 
     def quote(hits: list[Document]) -> str:
@@ -62,8 +32,11 @@ def search_tool(retriever: BaseRetriever, about: str = "the user's documents") -
     async def asearch(query: str) -> str:
         return quote(await retriever.ainvoke(query))
 
-    description = f"Search {about}. Each passage found starts with its source in brackets."
-    metadata = {"examples": EXAMPLES, "read_only": True}
+    advice = " It finds facts on any topic, such as products, people and rules." * (
+        about == ANY_SUBJECT
+    )
+    description = f"Search {about}.{advice} Each passage found starts with its source in brackets."
+    metadata = {"read_only": True}
     return StructuredTool.from_function(
         search, asearch, name="search", description=description, metadata=metadata
     )

@@ -1,10 +1,10 @@
 """Several agents in one pattern: who they are, and which tools and gates each of them gets."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from langchain_core.tools import BaseTool
 from pydantic import Field
@@ -24,14 +24,19 @@ class Member:
     """The others choose it by its `description`.
 
     `prompt` makes it a ReAct agent with these `tools` and this `model`. A function or a compiled
-    graph in its place does the work by itself. `examples` are for a model that calls tools in text.
+    graph in its place does the work by itself. `examples` are requests that are meant for it.
     """
 
     description: str
     prompt: Step = ""
     tools: Tools = ()
-    examples: Any = ()
+    examples: Collection[str] = ()
     model: Model | None = None
+
+    @property
+    def introduction(self) -> str:
+        examples = " ".join(f'"{example}"' for example in self.examples)
+        return f"{self.description} For example: {examples}" if examples else self.description
 
 
 M = TypeVar("M", bound=Member)
