@@ -119,7 +119,7 @@ class Gate:
         # Answers are keyed by call, so one that LangGraph replays can't settle another call.
         ledger, given = await self._ledger_for(node), answers if isinstance(answers, dict) else {}
         waiting, fault = await on_thread(self._settle, ledger, node.thread, gated, given)
-        usage = node.meter.outermost().usage()
+        usage = node.usage_at_a_pause()
         return {"pending": waiting, "fault": fault, "usage": usage} if waiting else None
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:

@@ -84,7 +84,7 @@ class Toolbox:
         """For a call that the graph carries out itself: its result, if it must not be made."""
         *_, reply = asked = _up_to_the_reply(messages)
         outcome = self._refusal(call, reply, watch := Watch(asked))
-        if not outcome and (stop := current_node().meter.reserve(tool_calls=1)):
+        if not outcome and (stop := current_node().reserve_tool_call()):
             outcome = Refused(stop.reason)
         return self._noted(call, outcome, watch) if outcome else None
 
@@ -184,7 +184,7 @@ class Toolbox:
 
     async def _start(self, call: ToolCall) -> ToolMessage | Refused:
         node = current_node()
-        if stop := node.meter.reserve(tool_calls=1):
+        if stop := node.reserve_tool_call():
             return Refused(stop.reason)
         seconds = min(self._timeout, node.meter.left("seconds"))
         return await self._ready[call["name"]].run(

@@ -58,7 +58,7 @@ class _OthersCalls(BaseCallbackHandler):
             current_node().meter.charge(model_calls=-1)
 
     def on_tool_start(self, *_: Any, **__: Any) -> None:
-        if stop := current_node().meter.reserve(tool_calls=1):
+        if stop := current_node().reserve_tool_call():
             raise Stopped(stop)
 
     def on_tool_end(self, output: Any, *, name: str = "", **_: Any) -> None:

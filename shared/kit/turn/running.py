@@ -12,8 +12,9 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from .budget import Meter
+from .endings import Stop
 from .private import checkpointer_in, graph_path, read_field, write_field
-from .state import Update
+from .state import Update, Usage
 from .waiting import on_shared_loop, on_thread
 
 
@@ -29,6 +30,7 @@ class RunningNode:
     is_private: bool = False  # whether the texts of this work must stay out of the store
     update: Update = field(default_factory=dict)  # what the kit adds to the node's own update
     commands: list[Command[Any]] = field(default_factory=list)  # those that its tools returned
+    tool_calls: int = 0  # how many this node has started
 
     @property
     def name(self) -> str:
@@ -54,6 +56,17 @@ class RunningNode:
 
     def outermost(self) -> "RunningNode":
         return self.outer.outermost() if self.outer else self
+
+    def reserve_tool_call(self) -> Stop | None:
+        stop = self.meter.reserve(tool_calls=1)
+        self.tool_calls += not stop
+        return stop
+
+    def usage_at_a_pause(self) -> Usage:
+        """The turn's usage, less the calls that paused nodes count again when they are resumed."""
+        usage = self.outer.usage_at_a_pause() if self.outer else self.meter.outermost().usage()
+        usage["tool_calls"] -= self.tool_calls
+        return usage
 
     def read(self, name: str) -> Any:
         """A field of the graph's state. A node that `Send` started does not get them itself."""
