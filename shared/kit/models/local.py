@@ -51,7 +51,8 @@ def start_local(file: Path, options: dict[str, Any]) -> tuple[LocalClient, bool]
     """A client for the model in `file`, and whether its chat template has tool calling."""
     _check(file)
     window, slots = int(options.pop("n_ctx", DEFAULT_WINDOW)), int(options.pop("n_parallel", 1))
-    server, key, about, prefixes = _serve(file.resolve(), window, slots)
+    threads = int(options.pop("n_threads", 0))
+    server, key, about, prefixes = _serve(file.resolve(), window, slots, threads)
     hooks = [prefixes.before] if prefixes else []
     async_hooks: list[Any] = [functools.partial(on_thread, hook) for hook in hooks]
     defaults: dict[str, Any] = {"temperature": 0, "max_tokens": LONGEST_REPLY, "timeout": None}
@@ -85,7 +86,7 @@ def _check(file: Path) -> None:
 
 
 @functools.cache  # one server for each file, for as long as the process lives
-def _serve(file: Path, window: int, slots: int) -> Running:
+def _serve(file: Path, window: int, slots: int, threads: int) -> Running:
     if not BRIEF_SPINNING.keys() & os.environ.keys():
         os.environ.update(BRIEF_SPINNING)  # OpenMP reads these as it is loaded
     try:
@@ -98,6 +99,8 @@ def _serve(file: Path, window: int, slots: int) -> Running:
     params.model.path = str(file)
     params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False
     params.n_ctx, params.n_parallel = window * slots, slots
+    if threads:
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.cache_ram_mib = 0  # or memory grows with every new prompt
     # It rearranges the weights for the processor, so a mapped file would be in memory twice.
     params.load_mode = xllamacpp.llama_load_mode.LLAMA_LOAD_MODE_NONE
