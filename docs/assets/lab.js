@@ -121,7 +121,7 @@
 
   function sourceOf(run) {
     return run.model
-      ? [span("badge", "Recorded"), ` from the embedded model, ${run.model}, as it came out.`]
+      ? [span("badge", "Recorded"), ` from a real model, ${run.model}, as it came out.`]
       : [span("badge lab-scripted", "Scripted"), " replies in the real graph. Tokens are estimates."];
   }
 

@@ -59,7 +59,7 @@ def rounds(steps):
 def test_the_react_lab_steps_through_a_run_and_switches_to_others(opened):
     page = opened(embed.react_lab(svg_for))
     steps = saved("questions/one-fact.cap-4")["steps"]
-    assert "Recorded from the embedded model, SmolLM2" in page.inner_text(".lab-source")
+    assert "Recorded from a real model, SmolLM" in page.inner_text(".lab-source")
 
     page.get_by_role("button", name="Next").click()
     for count in range(2, len(steps) + 1):

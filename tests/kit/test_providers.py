@@ -3,7 +3,6 @@
 import json
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
 from patternbook.kit import ScriptedModel, SetupError, load_model
@@ -184,8 +183,8 @@ def test_a_local_model_reads_only_text(server, monkeypatch, tmp_path, has_tools)
         "chat_template_caps": {"supports_tools": has_tools},
     }
     llama_cpp = SimpleNamespace(listening_address=server.play(reply("Done.")).address)
-    monkeypatch.setattr("patternbook.kit.models.local._serve", lambda *_: (llama_cpp, "key"))
-    monkeypatch.setattr(httpx.Client, "get", lambda *_: httpx.Response(200, json=about))
+    running = llama_cpp, "key", about, None
+    monkeypatch.setattr("patternbook.kit.models.local._serve", lambda *_: running)
     (tmp_path / "m.gguf").write_bytes(b"GGUF")
     model = load_model(f"local:{tmp_path / 'm.gguf'}")
     reasons = [asked_about(block, model)["reason"] for block in ATTACHMENTS]
