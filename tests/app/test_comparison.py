@@ -149,3 +149,10 @@ def test_a_search_by_a_program_is_a_search(server, tmp_path, code, is_blamed):
     cases = [Case("c", "How many?", ("1",), ("nowhere.md",))]
     (line,) = compared(server, name="code-act", cases=cases, score="number", tools=[str(file)])
     assert ("wrong_tool" in [one["fault"] for one in line["findings"]]) == is_blamed
+
+
+def test_a_case_runs_with_its_own_settings(server):
+    server.play(reply("It is 2."))
+    cases = [Case(str(n), "Double 1", ("2",), fields={"settings": {"samples": n}}) for n in (2, 3)]
+    lines = compared(server, name="parallelization", cases=cases, score="number")
+    assert [line["usage"]["model_calls"] for line in lines] == [2, 3]

@@ -15,7 +15,9 @@ from ..running.user_files import existing, load_environment
 from ..terminal import console
 from . import flags
 
-SCORES = "exact, contains, number, f1, label, tests, calls, judge, or FILE.py. [default: contains]"
+SCORES = (
+    "exact, contains, number, f1, label, tests, calls, rows, judge, or FILE.py. [default: contains]"
+)
 GATE = "Exit 1 if a row scores less. Every run is made anew."
 
 
@@ -79,7 +81,7 @@ def compare(
     warnings = hold_back_warnings()
     of_models = ModelFlags(**{field.name: given.pop(field.name) for field in fields(ModelFlags)})
     models, judge = models_for(of_models, has_judge=given["score"] == "judge")
-    given |= {"judge": judge, "is_gated": fail_under is not None}
+    given |= {"judge": judge, "is_gated": fail_under is not None, "tasks_folder": file.parent}
     rules = Rules(**{field.name: given.pop(field.name) for field in fields(Rules)})
     contenders = contenders_for(names, models, prompt, Options(**given))
     folder = None if out is None else Path(out).expanduser()

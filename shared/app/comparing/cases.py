@@ -13,7 +13,10 @@ from ..errors import WrongCall, unknown
 from .reading.files import read_rows
 from .reading.rows import Row, Unusable, as_text, column_key, no_column
 
-ROLES = ("input", "id", "expected", "evidence", "tests", "entry_point", "tools", "forbidden")
+ROLES = (
+    *("input", "id", "expected", "evidence", "tests", "entry_point"),
+    *("tools", "forbidden", "settings", "tolerance"),
+)
 MOST_CASES = 200_000
 
 

@@ -18,6 +18,7 @@ from ..running.options import Options, without_credentials
 from ..terminal import console
 from ..terminal.progress import progress_bar
 from . import fingerprints, trials
+from .case_settings import check_settings
 from .case_tools import tools_of
 from .cases import Case
 from .contenders import Contender
@@ -43,6 +44,7 @@ class Rules:
     retry_failed: bool
     judge: Options | None = None
     is_gated: bool = False  # by --fail-under
+    tasks_folder: Path = Path()  # where the paths in a case start
 
 
 class Run(NamedTuple):
@@ -69,12 +71,14 @@ class Comparison:
         scorer = _plain_scorer(rules.score, all_cases)
         for case in cases:
             tools_of(case)
+            check_settings(case, [one.pattern for one in contenders])
         self._labels = labels_of(all_cases) if rules.score == "label" else []
         self._has_local = any(is_local(str(one.options.model)) for one in contenders)
         self._concurrency = rules.concurrency or (1 if self._has_local else HOSTED_CONCURRENCY)
         scratch = _scratch_folder()
         entrants = [Entrant(one, self._labels, scratch) for one in contenders]
         for entrant in entrants:
+            entrant.prepare(cases, rules.tasks_folder)
             entrant.load_model(self._concurrency, self._purse)
         self._judge = self._new_judge(rules.judge) if rules.judge else None
         self._marker = Marker(self._judge or scorer, self._labels, self._sources())

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import WrongCall
 from .cases import Case
-from .scoring import calls, texts
+from .scoring import calls, rows, texts
 from .scoring.amounts import same_number
 from .scoring.brackets import without_citations
 from .scoring.doubt import NotScored
@@ -34,7 +34,7 @@ __all__ = [
 Scorer = Callable[[Case, Mapping[str, Any]], float]
 Match = Callable[[str, str, str], float]  # of an answer, one expected answer and the task
 
-KINDS = ("exact", "contains", "number", "f1", "label", "tests", *calls.KINDS, "judge")
+KINDS = ("exact", "contains", "number", "f1", "label", "tests", *calls.KINDS, *rows.KINDS, "judge")
 TEXT_MATCHES: dict[str, Match] = {"exact": texts.exact, "contains": texts.contains, "f1": texts.f1}
 OWN_FUNCTION = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w+))?", re.IGNORECASE)
 
@@ -47,6 +47,8 @@ def scorer_for(kind: str, cases: Sequence[Case]) -> Scorer:
         return _tests_scorer(cases)
     if kind in calls.KINDS:
         return _calls_scorer(kind, cases)
+    if kind in rows.KINDS:
+        return _rows_scorer(kind, cases)
     if kind not in (*TEXT_MATCHES, "number", "label"):
         raise WrongCall(f"Unknown --score '{kind}'. Choose {', '.join(KINDS)}, or FILE.py[:NAME].")
     _check_expected(kind, cases)
@@ -103,6 +105,14 @@ def _calls_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
         calls.wanted_calls(case, "expected")
         calls.wanted_calls(case, "forbidden")
     return partial(calls.calls_score, kind)
+
+
+def _rows_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
+    _check_expected(kind, cases)
+    for case in cases:
+        rows.wanted_tables(case)
+        rows.tolerance_of(case)
+    return partial(rows.rows_score, kind)
 
 
 def _answer(result: Mapping[str, Any]) -> str:

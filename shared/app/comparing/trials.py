@@ -23,6 +23,7 @@ from ...kit.turn.state import Usage
 from ...kit.turn.text import one_line
 from ..running import wiring
 from ..running.options import Options
+from .case_settings import with_settings
 from .case_tools import tools_of
 from .cases import Case
 from .contenders import Contender
@@ -52,9 +53,15 @@ class Entrant:
         self._arguments = wiring.arguments_for(pattern, options)
         if labels and pattern.takes_labels:
             self._arguments["labels"] = labels
-        self._context = wiring.runtime_context(pattern, options)
+        self._by_case: dict[str, Options] = {}
         self._model: BaseChatModel
         self.tools = [tool.name for tool in self._tools_on_offer()]
+
+    def prepare(self, cases: Sequence[Case], tasks_folder: Path) -> None:
+        pattern, options = self.contender.pattern, self.contender.options
+        self._by_case = {
+            one.id: with_settings(options, pattern, one, tasks_folder) for one in cases
+        }
 
     def load_model(self, concurrency: int, purse: Purse) -> None:
         """Also builds the graph once, so that a wrong call is refused before any case runs."""
@@ -62,16 +69,20 @@ class Entrant:
         self._is_priced = has_price(self._model)
         purse.check_price(self._model, str(self.contender.options.model))
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
-            self._graph(threads, [])
+            self._graph(threads, self.contender.options, [])
 
     def run(self, case: Case, purse: Purse) -> Trial:
         task, watcher = case.input, _Watcher(purse.charge)
+        options = self._by_case.get(case.id, self.contender.options)
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
             try:
-                graph = self._graph(threads, tools_of(case)).with_config(callbacks=[watcher])
-                given = self._prepared(task)
+                graph = self._graph(threads, options, tools_of(case))
                 ending = threads.run(
-                    graph, given, thread=THREAD, context=self._context, on_event=watcher.hear
+                    graph.with_config(callbacks=[watcher]),
+                    self._prepared(task, options),
+                    thread=THREAD,
+                    context=wiring.runtime_context(self.contender.pattern, options),
+                    on_event=watcher.hear,
                 )
             except Spent:
                 raise
@@ -92,29 +103,35 @@ class Entrant:
             tools = demo_tools(None, **options.settings(pattern))
         return tools or ()
 
-    def _graph(self, threads: Threads, case_tools: Sequence[BaseTool]) -> Graph:
-        pattern = self.contender.pattern
-        own_places = {key: threads.path.with_name(key) for key in self._default_places()}
+    def _graph(self, threads: Threads, options: Options, case_tools: Sequence[BaseTool]) -> Graph:
+        pattern, arguments = self.contender.pattern, self._arguments_for(options)
+        arguments |= {key: threads.path.with_name(key) for key in self._default_places(arguments)}
         store = threads.store if pattern.needs_store else None
-        arguments = self._arguments | own_places
         if case_tools and "tools" in pattern.accepts:
             arguments["tools"] = case_tools
         return wiring.build(pattern, self._model, arguments, threads.checkpointer, store)
 
-    def _default_places(self) -> list[str]:
+    def _arguments_for(self, options: Options) -> dict[str, Any]:
+        pattern, arguments = self.contender.pattern, self._arguments
+        has_demo_tools = "tools" in arguments and not (options.tools or options.mcp)
+        if has_demo_tools and options is not self.contender.options:  # they depend on the settings
+            arguments = arguments | wiring.arguments_for(pattern, options)
+        return arguments | options.settings(pattern)
+
+    def _default_places(self, arguments: Mapping[str, Any]) -> list[str]:
         """The settings that say where a demo keeps its files, unless the user chose a place."""
         return [
             key
             for key, about in self.contender.pattern.settings.items()
             if about["type"] == "path"
-            and self._arguments.get(key) == Path(about.get("default", "")).expanduser().absolute()
+            and arguments.get(key) == Path(about.get("default", "")).expanduser().absolute()
         ]
 
-    def _prepared(self, task: str) -> str:
+    def _prepared(self, task: str, options: Options) -> str:
         pattern = self.contender.pattern
         if self._labels and not pattern.takes_labels:
             task = f"{task}\n\n{label_instruction(self._labels)}"
-        return wiring.prepared_input(pattern, self.contender.options, task)
+        return wiring.prepared_input(pattern, options, task)
 
 
 def model_for(options: Options, concurrency: int) -> BaseChatModel:
