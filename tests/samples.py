@@ -3,20 +3,27 @@
 import textwrap
 
 
-def write_pdf(path, pages, *, encrypted=False):
-    """Write a PDF with one page for each text (Western letters only), and return its path."""
+def write_pdf(path, pages, *, encrypted=False, drawn="", fields=()):
+    """Write a PDF with one page for each text (Western letters only), and return its path.
+
+    Every page also gets the operators in `drawn`, and the annotations in `fields`.
+    """
     font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>"
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    kids = " ".join(f"{4 + len(fields) + 2 * number} 0 R" for number in range(len(pages)))
+    annotations = " ".join(f"{4 + number} 0 R" for number in range(len(fields)))
+    form = f"/AcroForm << /Fields [{annotations}] >>" if fields else ""
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {form} >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
         font,
+        *(f"<< /Type /Annot {field} >>" for field in fields),
     ]
     for text in pages:
-        lines = " ".join(f"<{line.encode('cp1252').hex()}> '" for line in textwrap.wrap(text, 90))
-        stream = f"BT /F 10 Tf 12 TL 50 760 Td {lines} ET"
+        wrapped = (line for part in text.split("\n") for line in textwrap.wrap(part, 90))
+        lines = " ".join(f"<{line.encode('cp1252').hex()}> '" for line in wrapped)
+        stream = f"BT /F 10 Tf 12 TL 50 760 Td {lines} ET {drawn}"
         objects += [
-            "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] "
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Annots [{annotations}] "
             f"/Resources << /Font << /F 3 0 R >> >> /Contents {len(objects) + 2} 0 R >>",
             f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream",
         ]

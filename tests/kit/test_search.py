@@ -156,3 +156,66 @@ def test_the_tool_quotes_any_retriever():
 
 def test_the_tool_says_when_nothing_matches(index):
     assert search_tool(index, "the primer").invoke("France") == "Nothing in the primer matches."
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("ផ្សារបិទនៅថ្ងៃអាទិត្យ", "ផ្សារ"),
+        ("ຕະຫຼາດປິດວັນອາທິດ", "ຕະຫຼາດ"),
+        ("ဈေးသည်တနင်္ဂနွေနေ့တွင်ပိတ်သည်", "တနင်္ဂနွေ"),
+        ("ตลาดปิดวันอาทิตย์", "ตลาด"),
+        ("يُغْلَقُ السُّوقُ", "السوق"),
+        ("يغلق السوق", "السُّوقُ"),
+        ("يغلق السـوق", "السوق"),
+        ("הַשּׁוּק סָגוּר", "השוק"),
+        ("η αγορά κλείνει", "ΑΓΟΡΑ"),
+        ("ры\u0301нок закрыт", "рынок"),  # noqa: RUF001
+        ("کار می\u200cکنم", "میکنم"),
+        ("کار میکنم", "می\u200cکنم"),
+        ("Wochen\u00admarkt", "Wochenmarkt"),
+        ("the depart-ment", "department"),
+        ("a well-known firm", "known"),
+        ("for 40¹ hours", "40"),
+    ],
+)
+def test_a_word_is_found_in_any_script_and_spelling(text, query):
+    index = KeywordIndex.from_documents([passage("it", text), passage("other", "401 bees")])
+    assert sources(index, query) == ["it"]
+
+
+def test_an_index_of_format_1_gets_todays_words(tmp_path):
+    file, text = tmp_path / "old.db", "يُغْلَقُ السُّوقُ"
+    KeywordIndex.from_documents([passage("it", text)], path=file).close()
+    with closing(sqlite3.connect(file)) as old, old:
+        old.execute("UPDATE words SET text = ?", (text,))
+        old.execute("PRAGMA user_version = 1")
+    with closing(KeywordIndex(path=file)) as index:
+        index.check()
+        assert sources(index, "السوق") == ["it"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "| Depot | Crates | Sacks |\n|---|---|---|",
+        "Depot | Crates | Sacks\n:-- | --: | ---",
+        "| | | |\n|---|---|---|\n| Stock | | |\n| Depot | Crates | Sacks |",
+        "| Depot | 2024 | |\n|---|---|---|\n| | Crates | Sacks |",
+    ],
+)
+@settings(quick, max_examples=20)
+@given(widths=st.lists(st.integers(0, 700), min_size=2, max_size=30))
+def test_each_row_of_a_table_stays_whole_under_its_header(header, widths):
+    rows = [f"| Shed {n} | {'x' * width} | {n} |" for n, width in enumerate(widths)]
+    text = "\n".join(["Before.", "", header, *rows, "", "After."])
+    parts = [one.page_content for one in markdown_passages(text, "a.md")]
+    assert all(any(row in part and header in part for part in parts) for row in rows)
+    assert parts[0].startswith("Before.") and parts[-1].endswith("After.")
+
+
+def test_a_cell_that_is_merged_downwards_is_in_each_passage():
+    rows = ["| Depot | Bay |", "|---|---|", "| Oslo | 0 |", "| Bergen | 1 |"]
+    rows += [f"| | {n} |" for n in range(2, 200)]
+    last = markdown_passages("\n".join(rows), "a.md")[-1].page_content
+    assert last.startswith("| Depot | Bay |\n|---|---|\n| Bergen | 1 |\n| | ")

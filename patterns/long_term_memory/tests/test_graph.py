@@ -92,6 +92,25 @@ def test_among_many_facts_words_and_meaning_both_count(store):
     assert fused["recalled"].keys() == {"pet", "home"}
 
 
+@pytest.mark.parametrize(
+    "fact", ["در تبریز کار می\u200cکنم", "I am a cook \U0001f468\u200d\U0001f373"]
+)
+def test_a_fact_with_a_joiner_is_saved_as_it_was_told(store, fact):
+    turn(store, fact, "Noted.", noting(job=fact.replace("\u200c", "")))
+    assert Memories(store, "ana").all() == {"job": fact}
+
+
+@pytest.mark.parametrize(
+    ("fact", "query"), [("ខ្ញុំធ្វើការនៅផ្សារ", "ផ្សារ"), ("أَعْمَلُ فِي السُّوقِ", "السوق")]
+)
+def test_a_fact_of_format_1_is_recalled_by_a_word_in_any_script(store, fact, query):
+    memories = Memories(store, "ana")
+    memories.save({"pet": "I have a cat"})
+    (newer,) = store.search(("memories",))
+    store.put(newer.namespace, "job", {"format": 1, "topic": "job", "fact": fact, "saved": 1})
+    assert memories.recall(query, 1) == {"job": fact}
+
+
 def test_when_saving_is_cut_short_the_answer_stays(store):
     result = turn(store, "I have a cat.", "Nice.", "That is no JSON.")
     assert (result["status"], result["answer"]) == ("stopped", "Nice.")

@@ -19,7 +19,8 @@ from ...kit.turn.errors import SetupError
 from .files import find_files, printable
 from .readers import READERS, read_file
 
-FORMAT = 1  # Raise it when a reader's passages or a note's fields change.
+FORMAT = 1
+READING = 2  # Raise it when a reader's passages change, and every file is read again.
 MAX_NAMED = 10
 
 
@@ -29,6 +30,7 @@ class Note(NamedTuple):
     stamp: str
     passages: int
     problem: str
+    doubt: str = ""
 
 
 def open_documents(
@@ -52,6 +54,11 @@ def open_documents(
         raise SetupError(_nothing_readable(path, problems))
     for line in _skipped_lines(problems, {name for name in notes if notes[name].passages}):
         report(line)
+    doubts = [f"Check {name}: {note.doubt}." for name, note in notes.items() if note.doubt]
+    for line in doubts[:MAX_NAMED]:
+        report(printable(line))
+    if rest := doubts[MAX_NAMED:]:
+        report(f"The encoding of {len(rest):,} more files is a guess.")
     return index
 
 
@@ -133,7 +140,7 @@ def _refresh(
 
 def _stamp(path: Path) -> str:
     status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{READING} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _is_current(note: Note | None, path: Path) -> bool:
@@ -144,12 +151,13 @@ def _is_current(note: Note | None, path: Path) -> bool:
 
 
 def _store(index: KeywordIndex, name: str, path: Path) -> Note:
+    doubts: list[str] = []
     try:
         stamp = _stamp(path)  # Taken first, so that an edit during the read shows next time.
-        passages, problem = read_file(path, name)
+        passages, problem = read_file(path, name, doubts.append)
     except OSError as error:  # It may pass, so leave no stamp: the next run tries again.
         stamp, passages, problem = "", [], error.strerror or "can't be opened"
-    note = Note(stamp, len(passages), problem)
+    note = Note(stamp, len(passages), problem, *doubts)
     index.put(name, passages, json.dumps(note))
     return note
 
@@ -171,5 +179,5 @@ def _skipped_lines(problems: dict[str, str], partly_read: set[str]) -> list[str]
 
 def _nothing_readable(path: Path, problems: dict[str, str]) -> str:
     first = _skipped_lines(problems, set())[:1]
-    formats = "The formats are Markdown, text, HTML, PDF, Word (.docx), CSV, TSV and JSON Lines."
+    formats = f"These files are read: {', '.join(READERS)}."
     return " ".join([printable(f"Nothing readable in {path}."), *first, formats])

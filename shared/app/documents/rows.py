@@ -1,72 +1,84 @@
-"""Readers for CSV, TSV and JSON Lines: one passage a row."""
+"""Tables and JSON Lines: one passage a row."""
 
-import csv
 import io
 import json
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
-from pathlib import Path
+from itertools import accumulate, chain, islice, repeat, zip_longest
+from statistics import median
 
 from langchain_core.documents import Document
 
 from ...kit.ready.search import text_passages
-from .text import Unreadable, decode
+from .delimited import OPEN_QUOTE, csv_rows, separator_of
+from .text import Unreadable
 
 ROW_CHARACTERS = 2_000  # a longer row is split, and each part keeps its name
 TITLE_CHARACTERS = 150
-SAMPLE_ROWS = 50
+HEADER_WITHIN = 50  # rows
+# No column's name: a number other than a year, or a sentence.
+VALUE = re.compile(r"(?!(19|20)\d\d$)\W?\d[\W\d]*|.* .*[.!?]", re.DOTALL)
+NUMBER, NAME = re.compile(r"\b\d"), re.compile(r"\w\w")
 
 
-def read_table(path: Path, name: str) -> Iterator[Document]:
-    text = decode(path.read_bytes())
-    if text[:4].lower() == "sep=":  # Excel's hint
-        text = text[5:]
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
-    separator = max(separators, key=lambda separator: _fit(text, separator))
-    rows = _rows(text, separator)
-    for above in islice(rows, _rows_above_header(text, separator)):
-        yield from text_passages(" ".join(above), name)
-    header = next(rows, [])
-    for number, row in enumerate(rows, 1):
-        yield from _row_passages(zip_longest(header, row, fillvalue=""), f"{name}, row {number}")
+def read_csv(text: str, name: str) -> Iterator[Document]:
+    rows = list(csv_rows(text, separator_of(text)))
+    yield from table_passages((cells or [] for _, cells in rows), name)
+    if broken := [number for number, cells in rows if cells is None]:
+        raise Unreadable(f"line {broken[0]}: {OPEN_QUOTE}")
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
-    """The rows that hold something, without their empty last cells."""
-    for row in csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-    ):
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield cells
+def table_passages(table: Iterable[list[str]], name: str) -> Iterator[Document]:
+    rows = (cells for row in table if any(cells := [cell.strip() for cell in row]))
+    top = list(islice(rows, HEADER_WITHIN))
+    at = _header_place(top) if top[1:] else len(top)
+    for above in top[:at]:
+        yield from text_passages(" ".join(filter(None, above)), name)
+    header, too_long = _names(top[: at + 1]) if top[1:] else [], []
+    for number, row in enumerate(chain(top[at + 1 :], rows), 1):
+        fields = list(zip_longest(header, row, fillvalue=""))
+        if any(row[len(header) :]):  # Any cell may have been split, so no name is certain.
+            fields = [("" if header[1:] else header[0], ", ".join(row))]
+            too_long += [number] if header[1:] else []
+        yield from _row_passages(fields, f"{name}, row {number}")
+    if too_long:
+        cause = f"the column names of row {too_long[0]}, which has more cells than the header"
+        raise Unreadable(f"{cause}. Put quotes around a text that holds the separator")
 
 
-def _widths(text: str, separator: str) -> list[int]:
-    return [len(row) for row in islice(_rows(text, separator), SAMPLE_ROWS)]
-
-
-def _fit(text: str, separator: str) -> tuple[int, int]:
-    """How many rows a separator splits into the same number of columns, and that number."""
-    counts = Counter(width for width in _widths(text, separator) if width > 1)
-    return max(((rows, width) for width, rows in counts.items()), default=(0, 0))
-
-
-def _rows_above_header(text: str, separator: str) -> int:
-    """A title or a note above the header is narrower than the table."""
-    widths = _widths(text, separator)
-    rows, usual = _fit(text, separator)
-    if rows < 2 and len(widths) > 2:  # One column, with a stray separator at most.
+def _header_place(top: list[list[str]]) -> int:
+    """The first of the fullest rows, unless that is data whose cells hold the separator."""
+    if median(map(len, top)) == 1 == len(top[0]) == len(top[-1]):
         return 0
-    return next((at for at, width in enumerate(widths[:-1]) if width >= usual), 0)
+    filled = [sum(map(bool, row)) for row in top]
+    widths = [n + (n > 1 and not row[0]) for n, row in zip(filled, top, strict=True)]  # a corner
+    at = widths.index(max(widths))
+    while (above := max(widths[:at], default=0)) > 1 and (
+        any(map(VALUE.fullmatch, top[at])) or above in map(len, top[at:])
+    ):
+        at = widths.index(above)
+    return at + _is_title(top[at:])
 
 
-def read_json_lines(path: Path, name: str) -> Iterator[Document]:
+def _is_title(rows: list[list[str]]) -> bool:
+    """A title as wide as the table gives itself away by a date, where the names below have none."""
+    without = [at for at, row in enumerate(rows) if not any(map(NUMBER.search, row))]
+    return without == [1] and len(rows) > 2 and all(map(NAME.search, rows[1]))
+
+
+def _names(rows: list[list[str]]) -> list[str]:
+    """The last row's. If they repeat, the row above groups them, as a year does its quarters."""
+    names = [name for name in rows[-1] if name]
+    if len(rows) < 2 or len(set(names)) == len(names):
+        return rows[-1]
+    groups = chain(accumulate(rows[-2], lambda left, cell: cell or left), repeat(""))
+    pairs = zip(groups, rows[-1], strict=False)
+    return [" ".join(dict.fromkeys(pair)).strip() for pair in pairs]
+
+
+def read_json_lines(text: str, name: str) -> Iterator[Document]:
     broken, number = [], 0
-    for line_number, line in enumerate(io.StringIO(decode(path.read_bytes()), newline=None), 1):
+    for line_number, line in enumerate(io.StringIO(text), 1):
         if not line.strip():
             continue
         number += 1

@@ -31,7 +31,7 @@ def decoded(data: bytes, source: str) -> str:
     from ..documents.text import Unreadable, decode
 
     try:
-        return decode(data).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return decode(data, lambda doubt: note(f"Check {source}: {doubt}."))
     except Unreadable as error:
         raise WrongCall(f"{source} is {error}.") from None
 

@@ -16,19 +16,18 @@ from pydantic import Field, PrivateAttr
 
 from ..turn.errors import SetupError
 
-FORMAT = 1
+FORMAT = 2  # format 1 split text into other words
 MAX_TERMS = 64
 TITLE_WEIGHT = 4.0
 WEAKEST_SHARE = 0.4  # of the best score: irrelevant hits mislead a small model
 
-SCHEMA = f"""
+SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS groups (name TEXT PRIMARY KEY, note TEXT);
 CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, owner TEXT, document TEXT);
 CREATE INDEX IF NOT EXISTS passages_by_owner ON passages (owner);
 CREATE VIRTUAL TABLE IF NOT EXISTS words
     USING fts5(title, text, tokenize = "porter unicode61 categories 'L* N* M*'");
-PRAGMA user_version = {FORMAT};
 COMMIT;
 """
 BEST_MATCHES = f"""
@@ -47,8 +46,24 @@ FILLER = re.compile(
     |where|which|who|whom|whose|why|will|with|would|you|your""",
     re.VERBOSE,
 )
-# Scripts whose words don't stand between spaces: Thai, kana, Han and Hangul.
-UNSPACED = re.compile("([\u0e01-\u0e4e\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3]+)")
+# Scripts whose words don't stand between spaces.
+UNSPACED = re.compile(
+    "([\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1050-\u108f\u1780-\u17d3"  # Thai to Khmer
+    "\u1950-\u19c9\u1a20-\u1a7f\u1b00-\u1b4c\ua980-\ua9c0\ua000-\ua48c"  # Tai, Bali, Java, Yi
+    "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3]+)"  # East Asia
+)
+# What one writer puts in and another leaves out.
+OPTIONAL = re.compile(
+    "[\u0300-\u0305\u0307-\u036f"  # accents, but for the breve, which makes a letter of its own
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew points
+    "\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u0730-\u074a"  # Arabic and Syriac vowels
+    "\u00ad\u200d-\u200f\u2060\ufe00-\ufe0f\ufeff]"  # invisible characters
+)
+# Keyboards differ in their alef, yeh and kaf.
+ARABIC_LETTERS = str.maketrans("\u0671\u06cc\u0649\u06a9", "\u0627\u064a\u064a\u0643")
+RAISED_AFTER_A_DIGIT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹₀-₉¼-¾])")
+JOINT = re.compile("[-\u2010\u200b\u200c]")
+COMPOUND = re.compile(rf"\b[^\W\d]++(?:{JOINT.pattern}[^\W\d]++)+")
 UNSPACED_FILLER = re.compile(
     "について|教えて|ください|でしょう|あります|ですか?|ますか?|とは|どこ|いつ|なぜ|[何はがのをにでと]"
     "|为什么|什么|什麼|怎么|如何|哪里|多少|请问|[是的了吗嗎呢在]"
@@ -82,11 +97,16 @@ class KeywordIndex(BaseRetriever):
 
     def _prepare(self) -> None:
         (found,) = self._db.execute("PRAGMA user_version").fetchone()
-        if found not in (0, FORMAT):
+        if not 0 <= found <= FORMAT:
             raise SetupError(f"{self.path} is an index of format {found}, not {FORMAT}.")
         self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-        if not found:
+        if found < FORMAT:
             self._db.executescript(SCHEMA)
+            with self._db:
+                self._db.execute("DELETE FROM words")
+                for row, stored in self._db.execute("SELECT id, document FROM passages"):
+                    self._insert_words(row, document_of(stored))
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document], **fields: Any) -> Self:
@@ -139,12 +159,15 @@ class KeywordIndex(BaseRetriever):
         self._db.execute("DELETE FROM groups WHERE name = ?", (group,))
 
     def _insert(self, group: str, document: Document) -> None:
-        text, title = document.page_content, str(document.metadata.get("title") or "")
-        stored = json.dumps([text, document.metadata], default=str)
+        stored = json.dumps([document.page_content, document.metadata], default=str)
         row = self._db.execute("INSERT INTO passages VALUES (NULL, ?, ?)", (group, stored))
+        self._insert_words(row.lastrowid, document)
+
+    def _insert_words(self, row: int | None, document: Document) -> None:
+        text, title = document.page_content, str(document.metadata.get("title") or "")
         self._db.execute(
             "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
-            (row.lastrowid, _indexable(title), _indexable(text)),
+            (row, _indexable(title), _indexable(text)),
         )
 
     def _get_relevant_documents(
@@ -168,8 +191,19 @@ def document_of(stored: str) -> Document:
 
 
 def _folded(text: str) -> str:
-    """One spelling for ligatures, full-width forms and letter case, and no lone surrogates."""
-    return unicodedata.normalize("NFKC", text).casefold().encode(errors="replace").decode()
+    """One spelling for ligatures, full-width forms, marks and case, and no lone surrogates."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFKD", RAISED_AFTER_A_DIGIT.sub(" ", text))  # 40¹ is not 401
+    text = OPTIONAL.sub("", text).casefold().translate(ARABIC_LETTERS)
+    return unicodedata.normalize("NFC", text).encode(errors="replace").decode()
+
+
+def _with_compounds(text: str) -> str:
+    """`e-mail` counts as `email` too. In a PDF, its hyphen may only have ended a line."""
+    if not JOINT.search(text):
+        return text
+    return COMPOUND.sub(lambda word: f"{JOINT.sub('', word[0])} {word[0]}", text)
 
 
 def _pairs(run: str) -> list[str]:
@@ -178,12 +212,14 @@ def _pairs(run: str) -> list[str]:
 
 def _indexable(text: str) -> str:
     """Text without spaces is indexed by each character and each pair of neighbours."""
-    return UNSPACED.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", _folded(text))
+    text = _with_compounds(_folded(text))
+    return UNSPACED.sub(lambda run: f" {' '.join([*run[0], *_pairs(run[0])])} ", text)
 
 
 def _terms(query: str) -> list[str]:
     """The words that matter. They hold no punctuation, so none can be FTS5 syntax."""
-    plain = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in _folded(query))
+    query = _with_compounds(_folded(query))
+    plain = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in query)
     terms = []
     for word in UNSPACED.sub(r" \1 ", UNSPACED_FILLER.sub(" ", plain)).split():
         if UNSPACED.match(word):

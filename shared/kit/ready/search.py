@@ -10,12 +10,16 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 PASSAGE_CHARACTERS = 600  # a small model reads about 20 tokens a second
 HEADING_CHARACTERS = 150  # a longer "heading" is read as text
+TABLE_HEADER_CHARACTERS = 2_000  # a longer header is not repeated
+HEADER_ROWS = 3  # the most that may continue a header
 
 ANY_SUBJECT = "the user's documents"
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
 FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+# A header, a line of dashes, and the rows.
+TABLE = re.compile(r"^(?=.*\|)(.++\n(?=.*\|)(?=.*-)[-:| \t]++)((?:\n(?=.*\|).++)+)", re.MULTILINE)
 # Where to cut, best first: a paragraph, a sentence, a line, a word.
 BREAKS = [re.compile(at) for at in (r"\n\s*\n", r"[.!?]\s|[\u3002\uff01\uff1f]", r"\n", r"\s")]
 
@@ -48,10 +52,10 @@ def quoted_hit(hit: Document) -> str:
     return " ".join(f"{label} {hit.page_content}".split())
 
 
-def markdown_passages(text: str, source: str) -> list[Document]:
-    """Split Markdown by heading, then by paragraph. A title reads `Heading > Subheading`."""
+def markdown_passages(text: str, source: str, title: str = "") -> list[Document]:
+    """Split Markdown by heading, then by paragraph. Titles read `Title > Heading > Subheading`."""
     passages: list[Document] = []
-    trail: dict[int, str] = {}
+    trail = {-1: " ".join(title.split())[:HEADING_CHARACTERS]}
     sections = list(_sections(text.removeprefix("\ufeff")))
     next_levels = [level for level, _, _ in sections[1:]] + [0]
     for (level, heading, body), next_level in zip(sections, next_levels, strict=True):
@@ -67,8 +71,48 @@ def text_passages(
 ) -> list[Document]:
     """Split plain text into passages of at most `size` characters."""
     metadata = {"source": source, "title": title} if title else {"source": source}
-    pieces = (piece.strip() for piece in _pieces("\n".join(text.strip().splitlines()), size))
+    pieces = map(str.strip, _around_tables("\n".join(text.strip().splitlines()), size))
     return [Document(piece, metadata=dict(metadata)) for piece in pieces if piece]
+
+
+def _around_tables(text: str, size: int) -> Iterator[str]:
+    start = 0
+    for table in TABLE.finditer(text) if len(text) > size else ():
+        if len(table[1]) <= TABLE_HEADER_CHARACTERS:
+            *before, last = _pieces(text[start : table.start()], size)
+            caption = last if len(last) <= HEADING_CHARACTERS else ""
+            yield from before if caption else [*before, last]
+            yield from _table_pieces(caption, table[1], table[2].split("\n")[1:], size)
+            start = table.end()
+    yield from _pieces(text[start:], size)
+
+
+def _table_pieces(caption: str, header: str, rows: list[str], size: int) -> Iterator[str]:
+    """Whole rows under the header, which may take a passage past `size`."""
+    unnamed = _empty_cells(header.partition("\n")[0])
+    for _ in range(HEADER_ROWS):  # Under a title or a group of columns come their names.
+        if unnamed and rows[1:] and len(header + rows[0]) <= TABLE_HEADER_CHARACTERS:
+            unnamed &= _empty_cells(rows[0])
+            header += f"\n{rows.pop(0)}"
+    room = max(size - len(caption + header) - 1, size // 2)
+    taken, label = "", ""
+    for row in rows:
+        continues = 0 in _empty_cells(row)  # Its first cell is merged with the one above.
+        if taken and len(taken) + len(row) >= room:
+            yield f"{caption}{header}{taken}"
+            taken = label if continues else ""
+        *starts, end = _pieces(row, max(size, TABLE_HEADER_CHARACTERS))
+        yield from (f"{caption}{header}\n{start}" for start in starts)
+        taken += f"\n{end}"
+        if not continues:
+            label = f"\n{row}" if len(row) <= size else ""
+    yield f"{caption}{header}{taken}"
+
+
+def _empty_cells(row: str) -> set[int]:
+    """Their places. Markdown shows a merged cell as an empty one."""
+    cells = re.split(r"(?<!\\)\|", row.strip().removeprefix("|").removesuffix("|"))
+    return {at for at, cell in enumerate(cells) if not cell.strip()}
 
 
 def _pieces(text: str, size: int) -> Iterator[str]:
