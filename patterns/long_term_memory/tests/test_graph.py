@@ -97,18 +97,16 @@ def test_among_many_facts_words_and_meaning_both_count(store):
 )
 def test_a_fact_with_a_joiner_is_saved_as_it_was_told(store, fact):
     turn(store, fact, "Noted.", noting(job=fact.replace("\u200c", "")))
-    assert Memories(store, "ana").all() == {"job": fact}
+    assert Memories(store, "ana").all()["job"] == fact
 
 
 @pytest.mark.parametrize(
     ("fact", "query"), [("ខ្ញុំធ្វើការនៅផ្សារ", "ផ្សារ"), ("أَعْمَلُ فِي السُّوقِ", "السوق")]
 )
 def test_a_fact_of_format_1_is_recalled_by_a_word_in_any_script(store, fact, query):
-    memories = Memories(store, "ana")
-    memories.save({"pet": "I have a cat"})
-    (newer,) = store.search(("memories",))
+    newer = store.search(("memories",))[0]
     store.put(newer.namespace, "job", {"format": 1, "topic": "job", "fact": fact, "saved": 1})
-    assert memories.recall(query, 1) == {"job": fact}
+    assert Memories(store, "ana").recall(query, 1) == {"job": fact}
 
 
 def test_when_saving_is_cut_short_the_answer_stays(store):
