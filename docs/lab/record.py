@@ -13,10 +13,10 @@ from langchain_core.language_models import BaseChatModel
 
 from patternbook.app import catalogue
 from patternbook.app.comparing.cases import Case
-from patternbook.app.comparing.contenders import Contender
-from patternbook.app.comparing.marking import Marker
+from patternbook.app.comparing.running.contenders import Contender
+from patternbook.app.comparing.running.trials import Entrant, Trial, model_for
 from patternbook.app.comparing.scorers import evidence_recall, scorer_for
-from patternbook.app.comparing.trials import Entrant, Trial, model_for
+from patternbook.app.comparing.scoring.marking import Marker
 from patternbook.app.embedded.cache import REPOSITORY
 from patternbook.app.running import wiring
 from patternbook.app.running.options import Options

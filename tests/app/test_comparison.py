@@ -5,10 +5,10 @@ import pytest
 from patternbook.app.commands.comparing import _exit_code
 from patternbook.app.comparing.cases import Case
 from patternbook.app.comparing.comparison import Comparison, Rules
-from patternbook.app.comparing.contenders import contenders_for
-from patternbook.app.comparing.servers import ModelFlags, models_for
-from patternbook.app.comparing.summary import summarise
-from patternbook.app.comparing.tables import as_text
+from patternbook.app.comparing.reporting.summary import summarise
+from patternbook.app.comparing.reporting.tables import as_text
+from patternbook.app.comparing.running.contenders import contenders_for
+from patternbook.app.comparing.running.servers import ModelFlags, models_for
 from patternbook.app.errors import WrongCall
 from patternbook.app.running.options import Options
 from tests import comparisons as made_up

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patternbook.app.comparing.servers import NO_KEY, ModelFlags, models_for
+from patternbook.app.comparing.running.servers import NO_KEY, ModelFlags, models_for
 from patternbook.app.errors import WrongCall
 
 A, B = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1?version=3"

@@ -5,9 +5,9 @@ import math
 import pytest
 from bs4 import BeautifulSoup
 
-from patternbook.app.comparing.plot import HEIGHT, LABEL_ROOM, WIDTH, plot_of
-from patternbook.app.comparing.report import write_report
-from patternbook.app.comparing.spreadsheet import write_csv
+from patternbook.app.comparing.reporting.plot import HEIGHT, LABEL_ROOM, WIDTH, plot_of
+from patternbook.app.comparing.reporting.report import write_report
+from patternbook.app.comparing.reporting.spreadsheet import write_csv
 from tests.comparisons import HOSTILE, finding, hostile, judge, result, row, summary
 
 

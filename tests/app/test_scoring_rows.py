@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patternbook.app import catalogue
-from patternbook.app.comparing.case_settings import check_settings, with_settings
 from patternbook.app.comparing.cases import Case
+from patternbook.app.comparing.running.case_settings import check_settings, with_settings
 from patternbook.app.comparing.scorers import scorer_for
 from patternbook.app.errors import WrongCall
 from patternbook.app.running.options import Options

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from patternbook.app.comparing.statistics import interval, paired_p, percentile, verdict
+from patternbook.app.comparing.reporting.statistics import interval, paired_p, percentile, verdict
 
 
 def scores(*values):

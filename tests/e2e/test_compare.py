@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from patternbook.app.comparing.contenders import contenders_for
-from patternbook.app.comparing.fingerprints import CODE, settings_of
+from patternbook.app.comparing.running.contenders import contenders_for
+from patternbook.app.comparing.storing.fingerprints import CODE, settings_of
 from patternbook.app.running.options import Options
 from tests.command import ROOT
 from tests.server import Response, Server, call, error, reply

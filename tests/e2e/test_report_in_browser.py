@@ -1,6 +1,6 @@
 import pytest
 
-from patternbook.app.comparing.report import write_report
+from patternbook.app.comparing.reporting.report import write_report
 from tests.browser import browser, visit  # noqa: F401
 from tests.comparisons import HOSTILE, hostile, result
 

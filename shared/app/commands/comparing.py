@@ -73,9 +73,9 @@ def compare(
     _check(given, fail_under, out)
 
     from ..comparing.comparison import Comparison, Rules
-    from ..comparing.contenders import contenders_for
-    from ..comparing.servers import ModelFlags, models_for
-    from ..comparing.tables import as_text
+    from ..comparing.reporting.tables import as_text
+    from ..comparing.running.contenders import contenders_for
+    from ..comparing.running.servers import ModelFlags, models_for
     from ..running.runner import hold_back_warnings
 
     warnings = hold_back_warnings()
@@ -122,9 +122,9 @@ def _check(given: Mapping[str, Any], fail_under: float | None, out: str | None) 
 
 
 def _write_reports(folder: Path, summary: dict[str, Any], lines: list[dict[str, Any]]) -> None:
-    from ..comparing.journal import REPORT, SHEET
-    from ..comparing.report import write_report
-    from ..comparing.spreadsheet import write_csv
+    from ..comparing.reporting.report import write_report
+    from ..comparing.reporting.spreadsheet import write_csv
+    from ..comparing.storing.journal import REPORT, SHEET
 
     write_report(folder / REPORT, summary, lines)
     write_csv(folder / SHEET, lines)

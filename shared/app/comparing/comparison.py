@@ -17,19 +17,20 @@ from ..running import wiring
 from ..running.options import Options, without_credentials
 from ..terminal import console
 from ..terminal.progress import progress_bar
-from . import fingerprints, trials
-from .case_settings import check_settings
-from .case_tools import tools_of
 from .cases import Case
-from .contenders import Contender
-from .journal import Journal, Line
-from .judge import Judge
-from .marking import Marker
-from .purse import Purse, Spent
+from .reporting.summary import is_providers_failure, summarise
+from .running import trials
+from .running.case_settings import check_settings
+from .running.case_tools import tools_of
+from .running.contenders import Contender
+from .running.purse import Purse, Spent
+from .running.servers import JUDGE
+from .running.trials import Entrant
 from .scorers import NotScored, Scorer, labels_of, scorer_for
-from .servers import JUDGE
-from .summary import is_providers_failure, summarise
-from .trials import Entrant
+from .scoring.judge import Judge
+from .scoring.marking import Marker
+from .storing import fingerprints
+from .storing.journal import Journal, Line
 
 HOSTED_CONCURRENCY = 4
 UNRELIABLE = "The judge failed its exam, so don't rely on these scores."

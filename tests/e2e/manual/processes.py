@@ -21,7 +21,7 @@ SLOW_IMPORTS = [
     "patternbook.app.cli",
     "patternbook.app.running.runner",
     "patternbook.app.comparing.comparison",
-    "patternbook.app.comparing.report",
+    "patternbook.app.comparing.reporting.report",
     "patternbook.kit.models.openai_compatible",
     "langgraph.prebuilt",
     "openai.resources.chat.chat",

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...kit.turn.history import to_json
-from ...kit.turn.text import clip
-from ..terminal.console import safe
-from . import private
+from ....kit.turn.history import to_json
+from ....kit.turn.text import clip
+from ...terminal.console import safe
+from ..storing import private
 
 FIRST = ("row", "pattern", "model", "prompt", "id", "repeat", "input", "expected", "answer")
 LONGEST_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into new lines

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from .. import catalogue
-from ..catalogue import Pattern, hyphenated
-from ..errors import WrongCall, unknown
-from ..running.options import GOES_WITH, OPTIONAL, Options
+from ... import catalogue
+from ...catalogue import Pattern, hyphenated
+from ...errors import WrongCall, unknown
+from ...running.options import GOES_WITH, OPTIONAL, Options
 
 OF_A_MODEL = ("model", "base_url", "model_option", "price", "tool_calling")
 NAMED_PROMPT = 30  # characters of a prompt that go into a row's name

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..diagnosing.diagnosis import diagnose
-from .case_tools import tools_of
-from .cases import Case
-from .scorers import NotScored, Scorer, evidence_recall, label_in
-from .trials import Entrant, Trial
+from ...diagnosing.diagnosis import diagnose
+from ..cases import Case
+from ..running.case_tools import tools_of
+from ..running.trials import Entrant, Trial
+from ..scorers import NotScored, Scorer, evidence_recall, label_in
 
 Line = dict[str, Any]
 RESULT = ("answer", "status", "reason", "detail")

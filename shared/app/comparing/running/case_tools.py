@@ -5,9 +5,9 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import BaseModel, ConfigDict, Json, TypeAdapter, ValidationError
 
-from ...kit.turn.schemas import validation_faults
-from ..errors import WrongCall
-from .cases import Case
+from ....kit.turn.schemas import validation_faults
+from ...errors import WrongCall
+from ..cases import Case
 
 
 class CannedTool(BaseModel):

@@ -11,12 +11,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..catalogue import ROOTS
-from ..documents.files import find_files
-from ..running.options import Options, without_credentials
-from .cases import Case
-from .contenders import Contender
-from .servers import address_of
+from ...catalogue import ROOTS
+from ...documents.files import find_files
+from ...running.options import Options, without_credentials
+from ..cases import Case
+from ..running.contenders import Contender
+from ..running.servers import address_of
 
 Settings = dict[str, Any]
 CODE, SERVER = "the pattern's code", "the server's address"

@@ -14,21 +14,21 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import LLMResult
 from langchain_core.tools import BaseTool
 
-from ...kit import Graph, Thread, Threads
-from ...kit.models.choosing import is_local
-from ...kit.ready.search import quoted_hit
-from ...kit.threads.turns import Event
-from ...kit.turn.prices import cached_in
-from ...kit.turn.state import Usage
-from ...kit.turn.text import one_line
-from ..running import wiring
-from ..running.options import Options
+from ....kit import Graph, Thread, Threads
+from ....kit.models.choosing import is_local
+from ....kit.ready.search import quoted_hit
+from ....kit.threads.turns import Event
+from ....kit.turn.prices import cached_in
+from ....kit.turn.state import Usage
+from ....kit.turn.text import one_line
+from ...running import wiring
+from ...running.options import Options
+from ..cases import Case
+from ..scorers import label_instruction
 from .case_settings import with_settings
 from .case_tools import tools_of
-from .cases import Case
 from .contenders import Contender
 from .purse import Purse, Spent, has_price
-from .scorers import label_instruction
 
 THREAD = "case"
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..errors import WrongCall
+from ...errors import WrongCall
 from . import private
 from .fingerprints import differences
 

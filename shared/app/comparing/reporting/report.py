@@ -7,12 +7,12 @@ from typing import Any
 
 import jinja2
 
-from ...kit.turn.history import describe
-from ...kit.turn.text import clip
-from ..diagnosing.rounds import Event, in_words
-from ..terminal.console import dollars, safe
-from ..terminal.trace import LONGEST_TEXT, spending, totals
-from . import private
+from ....kit.turn.history import describe
+from ....kit.turn.text import clip
+from ...diagnosing.rounds import Event, in_words
+from ...terminal.console import dollars, safe
+from ...terminal.trace import LONGEST_TEXT, spending, totals
+from ..storing import private
 from .plot import plot_of
 
 Result = Mapping[str, Any]

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from langchain_core.language_models import BaseChatModel
 
-from ...kit import Budget, Caller, SetupError
-from ..errors import WrongCall
+from ....kit import Budget, Caller, SetupError
+from ...errors import WrongCall
 
 
 class Spent(Exception):

@@ -6,16 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from ...kit.models.choosing import (
+from ....kit.models.choosing import (
     EMBEDDED,
     address_in_environment,
     choose_model,
     is_local,
     provider_of,
 )
-from ..errors import WrongCall, unknown
-from ..running import wiring
-from ..running.options import Options
+from ...errors import WrongCall, unknown
+from ...running import wiring
+from ...running.options import Options
 from .purse import has_price
 
 JUDGE = "judge"

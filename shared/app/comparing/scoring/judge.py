@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langgraph.graph import START, StateGraph
 
-from ...kit import (
+from ....kit import (
     Budget,
     Caller,
     Format,
@@ -22,12 +22,12 @@ from ...kit import (
     metered,
     task_of,
 )
-from ...kit.calls.sizes import text_tokens
-from ...kit.turn.history import to_json
-from ...kit.turn.text import clip
-from .cases import Case, sample
-from .purse import Purse
-from .scorers import NotScored
+from ....kit.calls.sizes import text_tokens
+from ....kit.turn.history import to_json
+from ....kit.turn.text import clip
+from ..cases import Case, sample
+from ..running.purse import Purse
+from ..scorers import NotScored
 
 EXAM_CASES = 5
 EXAM_QUESTION = 4_000  # characters

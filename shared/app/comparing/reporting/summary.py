@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+from ..running.contenders import Contender
+from ..scorers import label_in
 from . import statistics
-from .contenders import Contender
-from .scorers import label_in
 
 Line = dict[str, Any]
 NOT_THE_PROVIDERS = ("context_overflow", "pattern_error")

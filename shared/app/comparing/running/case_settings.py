@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..catalogue import Pattern, hyphenated
-from ..errors import WrongCall, unknown
-from ..running.options import Options
-from .cases import Case
+from ...catalogue import Pattern, hyphenated
+from ...errors import WrongCall, unknown
+from ...running.options import Options
+from ..cases import Case
 
 
 def check_settings(case: Case, patterns: Sequence[Pattern]) -> None:

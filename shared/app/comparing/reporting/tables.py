@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ..terminal.console import aligned, dollars
+from ...terminal.console import aligned, dollars
 
 COLUMNS = {
     "name": ("", "{}"),

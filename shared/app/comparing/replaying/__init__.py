@@ -1,0 +1,1 @@
+"""Record a model's replies, and play them back in its place."""

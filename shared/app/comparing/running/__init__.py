@@ -1,0 +1,1 @@
+"""How a contender is built, and taken through a case."""
