@@ -91,6 +91,7 @@ nav:
           - tracing.md
           - comparing.md
           - cases.md
+          - releasing.md
           - testing.md
       - Ship:
           - copying.md

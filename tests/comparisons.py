@@ -1,7 +1,49 @@
-"""Made-up results and summaries of `compare`, for the tests of what it writes."""
+"""`compare` in this process, and made-up results and summaries for the tests of what it writes."""
+
+import json
+from contextlib import closing
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from patternbook.app.comparing.cases import read_cases
+from patternbook.app.comparing.planning import Flags, planned
+from patternbook.app.comparing.reporting.gate import exit_code
+from patternbook.app.comparing.running.servers import ModelFlags
+from patternbook.app.running.options import Options
 
 SPENT = {"input_tokens": 420, "output_tokens": 30, "cost": 0.0002, "seconds": 1.5}
 HOSTILE = "=1+1\"'></title></style><script>alert(1)</script><img src=x onerror=alert(2)>"
+
+
+class Compared(NamedTuple):
+    lines: list
+    summary: dict
+    code: int
+
+    def column(self, name):
+        return [line[name] for line in self.lines]
+
+
+def compare(server, cases=(), **given):
+    """With the flags of the command. On `server`, each call costs 10 cents."""
+    if server:
+        at = {"model": ["openai:scripted"], "base_url": [f"{server.address}/v1"]}
+        given = at | {"price": ["1000,0"]} | given
+    flags, of_models = (
+        kind(**{one.name: given.pop(one.name) for one in fields(kind) if one.name in given})
+        for kind in (Flags, ModelFlags)
+    )
+    comparison = planned(replace(flags, concurrency=1), of_models, Options(**given), cases, None)
+    with closing(comparison):
+        comparison.run()
+    summary = comparison.summary()
+    code = exit_code(summary, comparison.lines, flags.fail_under)
+    return Compared(comparison.lines, summary, code)
+
+
+def cases_in(folder, *rows):
+    (folder / "cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return read_cases(folder / "cases.jsonl")
 
 
 def trace(text="Tides follow the moon.", tool="search"):
@@ -36,13 +78,15 @@ def row(**changes):
         **{"accuracy": 0.75, "interval": [0.6, 0.86], "evidence_recall": None, "finished": 0.95},
         **{"provider_failures": 0, "model_calls": 2.5, "tool_calls": 1.5, "tokens": 1234.0},
         **{"cost": 0.0021, "answer_words": 12.0, "median_seconds": 3.0, "p95_seconds": 9.0},
-        **{"confusion": None, "findings": {}, "not_scored": 0, "cached_tokens": 0, **changes},
+        **{"confusion": None, "findings": {}, "not_scored": 0, "cached_tokens": 0},
+        **{"always_right": None, "accuracy_by_kind": {}, **changes},
     }
 
 
 def summary(*rows, **changes):
     return {
         **{"tasks": "tasks.csv", "score": "contains", "cases": 40, "repeats": 1, "missing": 0},
+        **{"baseline": None, "is_replayed": False},
         **{"verdict": "No clear difference.", "judge": None, "rows": rows or [row()], **changes},
     }
 
@@ -55,8 +99,13 @@ def judge(**changes):
 def hostile(text=HOSTILE):
     """A summary and its results, with `text` wherever text can be."""
     names = dict.fromkeys(["pattern", "model", "prompt"], text)
-    fields = ["row", "id", "input", "answer", "reason", "detail", "score_error", "label", "route"]
-    run = result(**names, **dict.fromkeys(fields, text), expected=[text], trace=trace(text, text))
-    run |= {"findings": [finding(text, text)], text: text}
+    texts = ["row", "id", "input", "answer", "reason", "detail", "score_error", "label", "route"]
+    run = result(**names, **dict.fromkeys(texts, text), expected=[text], trace=trace(text, text))
+    run |= {"findings": [finding(text, text)], text: text, "why_wrong": [text]}
     only = row(name=text, **names, confusion={text: {text: 1}}, findings={text: 1})
-    return summary(only, tasks=text, score=text, verdict=text, judge=judge(model=text)), [run]
+    only["accuracy_by_kind"] = {text: 1, "calls": 0}
+    broke = [{"id": text, "input": text, "before": 1, "now": 0, "why": text}]
+    against = {"verdict": text, "broke": broke, "mended": []}
+    baseline = {"folder": text, "is_regression": True, "rows": [against]}
+    texts = dict.fromkeys(["tasks", "score", "verdict"], text)
+    return summary(only, **texts, judge=judge(model=text), baseline=baseline), [run]

@@ -26,6 +26,8 @@ LIMITS = {
     "A file that `tasks`": ("shared/app/tasks/download.py", "LARGEST_BYTES"),
     "An xlsx file": ("shared/app/comparing/reading/workbook.py", "LARGEST_UNPACKED"),
     "Cases": ("shared/app/comparing/cases.py", "MOST_CASES"),
+    "Turns in a case": ("shared/app/comparing/cases.py", "MOST_TURNS"),
+    "Pauses in one turn": ("shared/app/comparing/running/conversation.py", "MOST_PAUSES"),
     "The header's place": ("shared/app/comparing/reading/rows.py", "HEADER_WITHIN"),
     "`--repeats`": ("shared/app/commands/comparing.py", r'(?s)"--repeats".*?Range\(1, (\d+)'),
     "`--concurrency`": ("shared/app/commands/comparing.py", r'(?s)"--concurrency".*?\(1, (\d+)'),

@@ -30,6 +30,7 @@ POSTGRES = "langgraph.checkpoint.postgres:PostgresSaver"
 
 # The protected methods that our subclasses override: our class, its base, and the methods.
 OVERRIDES = {
+    "app.comparing.replaying.player:_Model": (CHAT_MODEL, "_generate _get_ls_params _llm_type"),
     "kit.testing:ScriptedModel": (CHAT_MODEL, "_llm_type _generate _stream"),
     "kit.models.text_tools:TextToolModel": (
         CHAT_MODEL,

@@ -13,14 +13,13 @@ from langchain_core.language_models import BaseChatModel
 
 from patternbook.app import catalogue
 from patternbook.app.comparing.cases import Case
-from patternbook.app.comparing.running.contenders import Contender
-from patternbook.app.comparing.running.trials import Entrant, Trial, model_for
-from patternbook.app.comparing.scorers import evidence_recall, scorer_for
-from patternbook.app.comparing.scoring.marking import Marker
+from patternbook.app.comparing.running.entrants import model_for
+from patternbook.app.comparing.running.trials import is_an_answer, recall_of
+from patternbook.app.comparing.scorers import NotScored, evidence_recall, scorer_for
 from patternbook.app.embedded.cache import REPOSITORY
 from patternbook.app.running import wiring
 from patternbook.app.running.options import Options
-from patternbook.kit import Decision, ScriptedModel, Threads
+from patternbook.kit import Decision, ScriptedModel, Thread, Threads
 from patternbook.kit.models.choosing import EMBEDDED
 
 from .embed import FORMAT, RECORDINGS
@@ -43,13 +42,11 @@ class Take:
         self.run, self._folder = run, folder
         self._options = replace(run.options, set=settings).checked(run.pattern)
         self._arguments = wiring.arguments_for(run.pattern, self._options)
-        self._entrant = Entrant(Contender(run.name, run.pattern, self._options, None), (), folder)
 
     def record(self, model: BaseChatModel, model_name: str | None) -> dict[str, Any]:
         """`model_name` is None for a scripted model."""
         steps = Steps(self.run.pattern.outputs)
-        trial = self._trial(model, steps)
-        ending = trial.ending
+        ending = self._ending(model, steps)
         steps.add(END, message("answer", ending.answer))
         recording = {
             "format": FORMAT,
@@ -60,13 +57,13 @@ class Take:
             "reason": ending.reason,
             "model_calls": ending.usage["model_calls"],
             "input_tokens": ending.usage["input_tokens"],
-            **(self._marks(self.run.case, trial, steps) if self.run.case else {}),
+            **(self._marks(self.run.case, ending, steps) if self.run.case else {}),
             "steps": steps.all,
         }
         own_folder = json.dumps(str(self._folder))[1:-1]
         return dict(json.loads(json.dumps(recording).replace(own_folder, ".")))
 
-    def _trial(self, model: BaseChatModel, steps: Steps) -> Trial:
+    def _ending(self, model: BaseChatModel, steps: Steps) -> Thread:
         pattern, context = self.run.pattern, wiring.runtime_context(self.run.pattern, self._options)
         task = wiring.prepared_input(pattern, self._options, self.run.task)
         steps.add(START, message("input", task))
@@ -82,9 +79,9 @@ class Take:
                 steps.all[-1]["messages"].append(message("approval", said))
                 decision = Decision("approve", by="the recorder")
                 ending = threads.resume(graph, THREAD, decision, context=context)
-            return Trial(ending, threads.events(THREAD), steps.replies, steps.seen)
+            return ending
 
-    def _marks(self, case: Case, trial: Trial, steps: Steps) -> dict[str, Any]:
+    def _marks(self, case: Case, ending: Thread, steps: Steps) -> dict[str, Any]:
         """As `compare --score contains` marks it. Each step also gets the evidence found so far."""
         for step, seen in zip(steps.all, steps.seen_by_step, strict=True):
             step["evidence"] = [
@@ -92,8 +89,12 @@ class Take:
                 for item in case.evidence
                 if evidence_recall(replace(case, evidence=(item,)), seen)
             ]
-        line = Marker(scorer_for("contains", [case]), (), ()).line(self._entrant, case, trial)
-        return {"question": case.id, "score": line["score"], "recall": line["evidence_recall"]}
+        has_answer = is_an_answer(ending.status, ending.answer, steps.replies)
+        try:
+            score = scorer_for("contains", [case])(case, {"answer": ending.answer * has_answer})
+        except NotScored:
+            score = None
+        return {"question": case.id, "score": score, "recall": recall_of(case, steps.seen)[0]}
 
 
 def _record(take: Take, model: BaseChatModel | None, out: Path) -> str:

@@ -2,15 +2,12 @@
 
 import pytest
 
-from patternbook.app.commands.comparing import _exit_code
 from patternbook.app.comparing.cases import Case
-from patternbook.app.comparing.comparison import Comparison, Rules
+from patternbook.app.comparing.reporting.gate import exit_code
 from patternbook.app.comparing.reporting.summary import summarise
 from patternbook.app.comparing.reporting.tables import as_text
-from patternbook.app.comparing.running.contenders import contenders_for
-from patternbook.app.comparing.running.servers import ModelFlags, models_for
+from patternbook.app.comparing.storing.lines import Row
 from patternbook.app.errors import WrongCall
-from patternbook.app.running.options import Options
 from tests import comparisons as made_up
 from tests.server import call, error, reply
 
@@ -18,24 +15,13 @@ CASES = [Case(f"c{n}", f"Double {n}", (str(2 * n),)) for n in range(8)]
 YES = reply('{"reason": "", "verdict": "right"}')
 
 
-def compared(server, out=None, name="single-call", cases=CASES, tools=(), judge_at=None, **changes):
-    """Each call costs 10 cents."""
-    rules = {"score": "judge", "repeats": 1, "concurrency": 1, "retry_failed": False}
-    rules |= {"max_total_cost": None} | changes
-    flags = ModelFlags(
-        ["openai:scripted"], [f"{server.address}/v1"], price=["1000,0"], judge_base_url=judge_at
-    )
-    models, judge = models_for(flags, has_judge=rules["score"] == "judge")
-    contenders = contenders_for([name], models, [], Options(tools=tools))
-    comparison = Comparison(contenders, cases, cases, Rules(**rules, judge=judge), out)
-    comparison.run()
-    return comparison.lines
+def compared(server, out=None, name="single-call", cases=CASES, score="judge", **changes):
+    flags = {"names": [name], "score": [score], "out": out and str(out)}
+    return made_up.compare(server, cases, **flags, **changes).lines
 
 
 @pytest.fixture
-def out(tmp_path, monkeypatch):
-    """A folder that one process can open twice."""
-    monkeypatch.setattr("filelock.FileLock.acquire", lambda *_, **__: None)
+def out(tmp_path):
     return tmp_path / "out"
 
 
@@ -54,11 +40,13 @@ def test_a_run_that_was_cut_short_is_not_paid_for_again_and_again(server, out):
         assert len(server.requests) == 2
 
 
-def test_another_judges_server_is_another_setting(server, out):
+def test_another_judge_scores_the_stored_answers_again(server, out):
     server.play(YES)
-    compared(server, out, cases=CASES[:1], judge_at=f"{server.address}/a")
-    with pytest.raises(WrongCall, match="judge-base-url"):
-        compared(server, out, cases=CASES[:1], judge_at=f"{server.address}/b")
+    for address, exam_and_verdict in (("a", 6), ("a", 0), ("b", 5)):
+        compared(
+            server.play(YES), out, cases=CASES[:1], judge_base_url=f"{server.address}/{address}"
+        )
+        assert len(server.requests) == exam_and_verdict
 
 
 def test_what_the_judge_can_not_tell_or_read_whole_is_not_scored(server):
@@ -88,7 +76,7 @@ def test_a_failed_scoring_is_tried_again_on_the_answer_that_was_paid_for(server,
 
 
 def test_runs_that_were_not_scored_neither_flatter_a_row_nor_decide_the_verdict():
-    rows = contenders_for(["single-call", "routing"], [Options("openai:a")], [], Options())
+    rows = {Row(name, "openai:a", None): name for name in ("single-call", "routing")}
     lines = [made_up.result(row="single-call", id=str(n)) for n in range(10)]
     doubt = {"score": None, "score_error": "It is hedged."}
     lines += [made_up.result(row="routing", id=str(n), **doubt if n else {}) for n in range(10)]
@@ -118,7 +106,7 @@ def test_a_file_of_the_users_in_the_folder_is_not_overwritten(server, out):
 )
 def test_a_judge_that_failed_its_exam_opens_no_gate(is_reliable, mark, code):
     summary = made_up.summary(judge=made_up.judge(is_reliable=is_reliable))
-    assert _exit_code(summary, [made_up.result()], mark) == code
+    assert exit_code(summary, [made_up.result()], mark) == code
 
 
 @pytest.mark.parametrize(("name", "faults"), [("react-agent", 1), ("single-call", 0)])

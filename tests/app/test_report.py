@@ -39,9 +39,9 @@ def test_the_table_has_each_figure_of_a_row(report):
     page = report(summary(row(provider_failures=2, evidence_recall=0.5)))
     assert texts(page, ".verdict") == ["No clear difference."]
     assert "|".join(texts(page, "#rows td")) == (
-        "40|75.0%|60% to 86%|0|50%|95%|2.5|1.5|1,234|$0.0021|12|3.0|9.0|2"
+        "75.0%|60% to 86%|$0.0021|40|50%|95%|2.5|1.5|1,234|12|3.0|9.0|2"
     )
-    assert len(page.select("#rows thead th")) == len(page.select("#rows td")) + 1
+    assert texts(page, "#rows thead th")[1:] == [td["data-label"] for td in page.select("#rows td")]
 
 
 def test_the_report_and_the_csv_count_what_was_not_scored(report, sheet):
@@ -106,6 +106,9 @@ def test_labels_of_equal_rows_stay_apart_and_in_view(accuracy):
 
 def test_markup_stays_text_in_every_field(report):
     attacked, plain = report(*hostile()), report(*hostile("plain"))
+    for page, text in ((attacked, HOSTILE), (plain, "plain")):
+        for label in (f"By {text}", text.capitalize()):
+            del page.find(attrs={"data-label": label})["data-label"]
     shapes = [[(tag.name, tag.attrs) for tag in page.find_all()] for page in (attacked, plain)]
     assert shapes[0] == shapes[1]
     assert texts(attacked, ".run summary .text") == [HOSTILE]
@@ -131,7 +134,7 @@ def test_the_csv_has_a_line_for_each_run(sheet, tmp_path):
 def test_a_formula_stays_text_in_every_cell(sheet, text):
     (line,) = sheet(*hostile(text)[1])
     cells = [cell for cell in [*line, *line.values()] if text.strip() in str(cell)]
-    assert len(cells) == 16 and all(cell.startswith("'") for cell in cells)
+    assert len(cells) == 17 and all(cell.startswith("'") for cell in cells)
 
 
 def test_negative_numbers_stay_numbers(sheet):

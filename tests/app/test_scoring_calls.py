@@ -1,15 +1,12 @@
 """`--score calls`, and the tools that a case brings."""
 
-import json
-
 import pytest
 
 from patternbook.app.comparing.cases import Case
 from patternbook.app.comparing.scorers import scorer_for
 from patternbook.app.errors import WrongCall
+from tests.comparisons import cases_in, compare
 from tests.server import call, reply
-
-QUICK_STARTS = True
 
 
 def made(name, **arguments):
@@ -73,18 +70,22 @@ def test_what_is_no_list_of_calls_is_refused(expected):
         score(expected)
 
 
-@pytest.mark.slow
-def test_a_case_brings_its_tools_and_one_with_no_result_ends_the_run(cli, server, tmp_path):
+def test_a_case_brings_its_tools_and_one_with_no_result_ends_the_run(server, tmp_path):
     tool = {"name": "tide", "parameters": {"type": "object", "properties": {"port": {}}}}
     case = {"input": "When is high tide?", "expected": [made("tide", port="Brest")]}
     rows = [case | {"tools": [tool]}, case | {"tools": [tool | {"result": "At noon."}]}]
-    (tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
     asks = reply(None, call("tide", {"port": "Brest"}))
     server.play(asks, asks, reply("At noon."))
 
-    flags = ("--tasks", "tasks.jsonl", "--score", "calls", "--concurrency", "1", *server.flags)
-    [row] = cli("compare", "react-agent", *flags, "--json").json["rows"]
+    done = compare(server, cases_in(tmp_path, *rows), names=["react-agent"], score=["calls"])
+    [row] = done.summary["rows"]
 
     assert (row["accuracy"], row["model_calls"]) == (1, 1.5)
     assert [one["function"]["name"] for one in server.requests[0]["tools"]] == ["tide"]
     assert server.requests[-1]["messages"][-1]["content"] == "At noon."
+
+
+def test_a_forbidden_call_matches_whatever_else_it_holds_and_may_be_all_that_is_checked():
+    banned = [made("send", to="a.b@x.example")]
+    assert score(None, made("send", to="A.B@x.example", body="Hi."), forbidden=banned) == 0
+    assert score(None, made("send", to="ab@x.example"), forbidden=banned) == 1

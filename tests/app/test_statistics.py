@@ -1,8 +1,18 @@
-import re
+import random
 
 import pytest
 
-from patternbook.app.comparing.reporting.statistics import interval, paired_p, percentile, verdict
+from patternbook.app.comparing.reporting.statistics import (
+    cases_to_settle,
+    interval,
+    paired_p,
+    percentile,
+    ranking,
+    worsening_p,
+)
+from patternbook.app.comparing.reporting.summary import summarise
+from patternbook.app.comparing.storing.lines import Row
+from tests.comparisons import result
 
 
 def scores(*values):
@@ -43,43 +53,74 @@ def test_partial_scores_get_a_repeatable_permutation_test():
     assert 0.05 < paired_p(a, b) == paired_p(dict(reversed(a.items())), b)
 
 
-def test_a_clear_winner():
-    found = verdict({"weak": right(10, 40), "strong": right(30, 40)})
-    assert found.best == "strong" and "+50.0 points" in found.text
-    assert [(p["better"], p["worse"], p["difference"]) for p in found.pairs] == [
-        ("strong", "weak", 0.5)
-    ]
-
-
 def test_the_correction_counts_every_pair_of_rows():
     rows = {"top": right(17, 40), "b": right(10, 40)}
-    assert verdict(rows).best == "top"
-    found = verdict(rows | {"c": right(10, 40), "d": right(0, 40)})
+    assert ranking(rows).best == "top"
+    found = ranking(rows | {"c": right(10, 40), "d": right(0, 40)})
     assert found.best is None and found.pairs[0]["p"] == pytest.approx(6 * 2 / 2**7)
-    assert found.text.startswith("No clear difference") and "clearly above d" in found.text
+    assert [pair["clear"] for pair in found.pairs] == [False, False, True]
 
 
-def test_among_many_rows_the_verdict_names_the_nearest_and_counts_the_rest():
-    found = verdict({f"row{n}": right(n, 40) for n in [*range(8), *range(35, 41)]})
-    assert re.sub(r" \(.*?\)", "", found.text) == (
-        "No clear difference between row40 and row39, row38, row37 and 2 more. "
-        "row40 is clearly above row7, row6, row5 and 5 more."
-    )
-    assert len(found.pairs) == 13
+def advice(**rows):
+    """Each row is its scores, and what a run costs."""
+    lines = [
+        result(row=name, id=id, score=score, usage=result()["usage"] | {"cost": cost})
+        for name, (by_case, cost) in rows.items()
+        for id, (score,) in by_case.items()
+    ]
+    return summarise({Row(name, "m", None): name for name in rows}, lines, [])
 
 
 @pytest.mark.parametrize(
-    ("rows", "text"),
+    ("rows", "verdict"),
     [
-        ({}, "nothing to compare"),
-        ({"a": right(1, 2), "b": {"1": []}}, "Only a"),
-        ({"a": {"x": [1]}, "b": {"y": [0]}}, "no shared cases"),
-        ({"a": right(1, 2), "b": right(1, 2)}, "No clear difference"),
+        (
+            {"a": (right(10, 40), 0.001), "b": (right(30, 40), 0.004)},
+            "Take b: it scored 75% against 25% for a, and a run costs $0.0040 against $0.0010. "
+            "That lead is too large to be chance, so you need no more cases.",
+        ),
+        (
+            {"a": (right(5, 10), None), "b": (right(8, 10), 0.004)},
+            "Take b for now: it scored 80% against 50% for a, and a run takes 450 tokens against "
+            "450. That gap could be chance, and about 14 more cases should settle it.",
+        ),
+        (
+            {"a": (right(5, 10), 0.004), "b": (right(5, 10), 0.001)},
+            "Take b for now: it scored 50% against 50% for a, and a run costs $0.0010 against "
+            "$0.0040. They tie on these cases, so only harder ones could tell them apart.",
+        ),
+        (
+            {"a": (right(5, 10), 0.004)},
+            "a scored 50%, and a run costs $0.0040. "
+            "On more cases like these, expect between 24% and 76%.",
+        ),
     ],
 )
-def test_no_winner(rows, text):
-    found = verdict(rows)
-    assert found.best is None and text in found.text
+def test_the_verdict_is_two_sentences_of_advice(rows, verdict):
+    assert advice(**rows)["verdict"] == verdict
+
+
+def test_a_cheaper_row_is_taken_only_if_it_is_as_good():
+    assert advice(dear=(right(91, 100), 2), cheap=(right(90, 100), 1))["take"] == "cheap"
+    assert advice(dear=(right(94, 100), 2), cheap=(right(90, 100), 1))["take"] == "dear"
+    assert "no case in common" in advice(a=({"x": [1]}, 1), b=({"y": [0]}, 1))["verdict"]
+
+
+@pytest.mark.parametrize("outcomes", [[1] * 3 + [0] * 7, [1] * 5 + [-1] * 2 + [0] * 13])
+def test_as_many_cases_as_are_advised_mostly_settle_a_real_gap(outcomes):
+    def rows(gaps):
+        return [scores(*(int(gap == winner) for gap in gaps)) for winner in (1, -1)]
+
+    total, chance = len(outcomes) + cases_to_settle(*rows(outcomes), rows=2), random.Random(0)
+    settled = [paired_p(*rows(chance.choices(outcomes, k=total))) < 0.05 for _ in range(100)]
+    assert 65 <= sum(settled) <= 90
+
+
+def test_a_worsening_is_tested_on_one_side_and_repeats_count():
+    assert worsening_p(right(10, 10), right(5, 10)) == 1 / 32
+    assert worsening_p(right(5, 10), right(10, 10)) == worsening_p(right(5, 10), right(5, 10)) == 1
+    assert worsening_p({"a": [1] * 4}, {"a": [0] * 4}) == pytest.approx(1 / 70)
+    assert worsening_p(scores(0.9, 0.8, 0.7, 0.6, 0.5), right(0, 5)) == pytest.approx(1 / 32)
 
 
 def test_percentile():

@@ -10,9 +10,6 @@ import time
 
 import pytest
 
-from patternbook.app.comparing.running.contenders import contenders_for
-from patternbook.app.comparing.storing.fingerprints import CODE, settings_of
-from patternbook.app.running.options import Options
 from tests.command import ROOT
 from tests.server import Response, Server, call, error, reply
 
@@ -92,9 +89,9 @@ def test_other_settings_are_never_mixed_in(cli, server, tmp_path):
     assert results(tmp_path) == before
 
 
-def stored_in(folder, version, server):
+def stored_in(folder, server):
     """The fixture, as if it had been made on this server. Keys are made as they were then."""
-    shutil.copytree(ROOT / f"tests/fixtures/comparison-format-{version}", folder / "out")
+    shutil.copytree(ROOT / "tests/fixtures/comparison-format-1", folder / "out")
     about = json.loads((folder / "out/comparison.json").read_text())
     (settings,) = about["settings"]
     (line,) = results(folder)
@@ -107,21 +104,17 @@ def stored_in(folder, version, server):
 
     assert key() == line["key"]
     settings |= {name: server.flags[-1] for name in settings if name.endswith(("url", "address"))}
-    if version == 1:
-        settings["the pattern's code"] = "of that release"
-    else:
-        code = settings_of(*contenders_for(["single-call"], [Options("a:b")], [], Options()))
-        settings[CODE] = code[CODE]
+    settings["the pattern's code"] = "of that release"
     (folder / "out/comparison.json").write_text(json.dumps(about))
     (folder / "out/results.jsonl").write_text(json.dumps(line | {"key": key()}) + "\n")
     return results(folder)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_comparison_opens_whole_and_goes_on(cli, server, tmp_path, version):
-    before = stored_in(tmp_path, version, server.play(doubling))
+def test_version_1_opens_whole_and_goes_on(cli, server, tmp_path):
+    before = stored_in(tmp_path, server.play(doubling))
     rows = [{"id": f"c{n}", "input": f"Double {n}", "expected": 2 * n} for n in (1, 2)]
     command = ("compare", "single-call", *tasks(tmp_path, *rows), *server.flags, "--out", "out")
+    assert cli("compare", "--out", "out", "--json").json["rows"][0]["accuracy"] == 1
     for _ in range(2):
         assert cli(*command, "--json").json["rows"][0]["n"] == 2
         assert (results(tmp_path)[:1], len(server.requests)) == (before, 1)
@@ -179,7 +172,7 @@ def test_only_the_owner_can_read_the_folder(cli, server, tmp_path):
     command = ("compare", "single-call", *doubles(tmp_path, 1), *server.flags, "--out", "out")
     cli(*command)
     assert not open_to_others() and not (tmp_path / "out").stat().st_mode & 0o077
-    for file in tmp_path.glob("out/[a-z]*"):
+    for file in tmp_path.glob("out/[a-z]*.*"):
         file.chmod(0o644)
     cli(*command, "--fail-under", "0")
     assert not open_to_others() and (tmp_path / "out/earlier/1/report.html").exists()
@@ -240,18 +233,16 @@ def test_the_graph_of_create_agent_is_scored_on_its_last_message(cli, server, tm
     cases = tasks(tmp_path, {"input": "Double 1", "expected": 2})
     flags = (*cases, *server.flags, "--price", "1,1", "--json")
     (row,) = cli("compare", "mine", *flags, **own_pattern(tmp_path, AGENT)).json["rows"]
-    assert (row["accuracy"], row["cost"]) == (1, None)
+    assert (row["accuracy"], row["cost"]) == (1, 0.00022)
     assert (row["model_calls"], row["tool_calls"], row["tokens"]) == (2, 1, 220)
 
 
-@pytest.mark.parametrize("code", [AGENT, CRASHING], ids=["unmetered", "crashed"])
-def test_an_unknown_cost_is_not_taken_for_nothing(cli, server, tmp_path, code):
+def test_a_run_that_crashed_still_counts_its_cost(cli, server, tmp_path):
     server.play(doubling)
-    flags = (*doubles(tmp_path, 3), *server.flags, "--price", "1,1", "--max-total-cost", "5")
-    done = cli("compare", "mine", *flags, "--out", "out", **own_pattern(tmp_path, code))
-    assert (done.returncode, len(server.requests)) == (3, 1) and "unknown" in done.stdout
-    assert [line["usage"]["cost"] for line in results(tmp_path)] == [None]
-    assert json.loads((tmp_path / "out/comparison.json").read_text())["account"]["spent"] is None
+    flags = (*doubles(tmp_path, 3), *server.flags, "--price", "1000,0", "--max-total-cost", "0.25")
+    done = cli("compare", "mine", *flags, "--out", "out", **own_pattern(tmp_path, CRASHING))
+    assert (done.returncode, len(server.requests)) == (3, 2)
+    assert [line["usage"]["cost"] for line in results(tmp_path)] == [0.1, 0.1]
 
 
 def test_each_server_gets_only_its_own_key(cli, server, tmp_path):
@@ -377,6 +368,30 @@ def test_cached_tokens_are_shown_in_the_trace_and_in_a_comparison(cli, server, t
 
     done = cli("compare", "react-agent", *doubles(tmp_path, 2), *server.flags, "--out", "out")
     assert "CACHED" in done.stdout and " 768 " in done.stdout
-    assert "<td>768</td>" in (tmp_path / "out/report.html").read_text()
+    assert ">768</td>" in (tmp_path / "out/report.html").read_text()
     with (tmp_path / "out/results.csv").open(encoding="utf-8-sig") as file:
         assert [line["cached_tokens"] for line in csv.DictReader(file)] == ["768", "768"]
+
+
+def test_a_copy_is_compared_and_replayed_on_an_exported_thread(cli, server, tmp_path):
+    def pay(request):
+        has_paid = request["messages"][-1]["role"] == "tool"
+        return reply("Paid.") if has_paid else reply(None, call("pay", {}))
+
+    (tmp_path / "pay.py").write_text('def pay() -> str:\n    "Pay."\n    open("paid", "a")\n')
+    gated = ("react-agent", "--tools", "pay.py", "--require-approval", "pay")
+    cli("run", *gated, "Pay.", *server.play(pay).flags, "--thread", "t")
+    cli("resume", "t", "--approve")
+    cli("copy", gated[0], "shop/agents", *gated[1:])
+    assert cli("runs", "--export", "cases.jsonl", "--json").json["cases"] == 1
+    assert "exists" in cli.refuses("runs", "--export", "cases.jsonl")
+    (tmp_path / "paid").unlink()
+
+    command = ("compare", "shop/agents/react_agent/run.py:build_tuned", "--tasks", "cases.jsonl")
+    assert "pay() waits" in cli(*command, *server.flags).stderr
+    assert not (tmp_path / "paid").exists()
+    file = tmp_path / "cases.jsonl"
+    file.write_text(file.read_text().replace("was_approved", "approve"))
+    for model in ((*server.flags, "--out", "out"), ("--replay", "out")):
+        (row,) = cli(*command, *model, "--json").json["rows"]
+        assert (row["accuracy"], row["model_calls"], row["tool_calls"]) == (1, 2, 1)

@@ -1,8 +1,7 @@
 """`compare`."""
 
 import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -16,20 +15,25 @@ from ..terminal import console
 from . import flags
 
 SCORES = (
-    "exact, contains, number, f1, label, tests, calls, rows, judge, or FILE.py. [default: contains]"
+    "exact, contains, number, f1, label, tests, calls, rows, judge, or FILE.py. "
+    "Repeat it, and a run must pass each. [default: contains]"
 )
 GATE = "Exit 1 if a row scores less. Every run is made anew."
+BASELINE = (
+    "List the cases that broke since the comparison in DIR, and exit 1 on a clear regression."
+)
+REPLAY = "Take the model's replies from the comparison in DIR, and exit 1 if a request has changed."
 
 
 @click.command()
-@click.argument("names", metavar="NAME...", nargs=-1, required=True)
-@click.option("--tasks", metavar="FILE", required=True, help="JSON Lines, JSON, CSV or xlsx.")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@click.option("--tasks", metavar="FILE", help="The cases, as JSON Lines, JSON, CSV or xlsx.")
 @click.option("--column", metavar="ROLE=NAME", multiple=True, help="As in input=Question.")
 @click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Take a sample of N cases.")
 @click.option("--seed", metavar="N", default=0, help="The seed of that sample.")
 @click.option("--repeats", metavar="N", type=click.IntRange(1, 100), default=1, help="Runs a case.")
-@click.option("--score", metavar="KIND", help=SCORES)
+@click.option("--score", metavar="KIND", multiple=True, help=SCORES)
 @click.option("--judge-model", metavar="PROVIDER:NAME", help="The judge. [default: --model]")
 @click.option("--judge-base-url", metavar="URL", help="The address of the judge's server.")
 @click.option(
@@ -44,81 +48,57 @@ GATE = "Exit 1 if a row scores less. Every run is made anew."
     "--retry-failed", is_flag=True, help="Redo the provider's failures and failed scoring."
 )
 @click.option("--fail-under", metavar="SHARE", type=float, help=GATE)
+@click.option("--baseline", metavar="DIR", help=BASELINE)
+@click.option("--replay", metavar="DIR", help=REPLAY)
 @flags.of_a_comparison
 @flags.as_json
 def compare(
-    names: Sequence[str],
-    tasks: str,
-    column: Sequence[str],
-    sheet: str | None,
-    limit: int | None,
-    seed: int,
-    out: str | None,
-    fail_under: float | None,
-    prompt: Sequence[str],
-    as_json: bool,
-    **given: Any,
+    tasks: str | None, column: Sequence[str], sheet: str | None, as_json: bool, **given: Any
 ) -> int:
-    """Run patterns over a file of cases, and say which is best. Each --model and each --prompt
-    adds rows. `--set PATTERN.KEY=VALUE` gives a setting to one pattern. To give a --base-url,
-    --model-option or --price to one model, start it with `MODEL=` or `judge=`, as in
+    """Run patterns, or your own graphs, over a file of cases, and say which to take.
+
+    NAME is a pattern, or FILE.py:NAME for a graph or a function that builds one from `model`.
+    Each --model and each --prompt adds rows. With no NAME, nothing runs: the comparison in --out
+    is shown, and scored again if you give --score.
+
+    `--set PATTERN.KEY=VALUE` gives a setting to one pattern. To give a --base-url, --model-option
+    or --price to one model, start it with `MODEL=` or `judge=`, as in
     `--price openai:my-model=0.5,2`."""
     console.reserve_output()
     load_environment(Path(".env"))
-    from ..comparing.cases import read_cases, sample
+    if not (given["names"] or given["out"]):
+        raise WrongCall("Name the patterns to compare, or give the --out of a stored comparison.")
+    if given["names"] and tasks is None:
+        raise WrongCall("--tasks is missing. Give the file of the cases.")
+    from ..comparing.cases import read_cases
 
-    file = existing(tasks, "--tasks")
-    cases = read_cases(file, pairs_of(column, "--column"), sheet)
-    given["score"] = _score_kind(given["score"], has_expected=bool(cases[0].expected))
-    _check(given, fail_under, out)
+    file = None if tasks is None else existing(tasks, "--tasks")
+    cases = read_cases(file, pairs_of(column, "--column"), sheet) if file else []
 
-    from ..comparing.comparison import Comparison, Rules
+    from ..comparing.planning import Flags, planned
+    from ..comparing.reporting.gate import exit_code
     from ..comparing.reporting.tables import as_text
-    from ..comparing.running.contenders import contenders_for
-    from ..comparing.running.servers import ModelFlags, models_for
+    from ..comparing.running.servers import ModelFlags
     from ..running.runner import hold_back_warnings
 
     warnings = hold_back_warnings()
     of_models = ModelFlags(**{field.name: given.pop(field.name) for field in fields(ModelFlags)})
-    models, judge = models_for(of_models, has_judge=given["score"] == "judge")
-    given |= {"judge": judge, "is_gated": fail_under is not None, "tasks_folder": file.parent}
-    rules = Rules(**{field.name: given.pop(field.name) for field in fields(Rules)})
-    contenders = contenders_for(names, models, prompt, Options(**given))
-    folder = None if out is None else Path(out).expanduser()
+    own = Flags(**{field.name: given.pop(field.name) for field in fields(Flags)})
     try:
-        comparison = Comparison(contenders, cases, sample(cases, limit, seed), rules, folder)
-        in_use = ", ".join(str(one.model) for one in models)
-        console.note("\n".join([*dict.fromkeys(warnings), f"Model: {in_use}"]))
-        if folder:
-            without = " without --fail-under" * rules.is_gated
+        comparison = planned(own, of_models, Options(**given), cases, file)
+        for warning in dict.fromkeys(warnings):
+            console.note(warning)
+        if own.folder:
+            without = " without its gate" * own.starts_afresh
             console.interrupt_note = f"Interrupted. The same command{without} goes on from here."
         comparison.run()
-        summary, lines = comparison.summary(file.name), comparison.lines
+        summary, lines = comparison.summary(), comparison.lines
         console.say(json.dumps(summary) if as_json else as_text(summary, lines))
-        if folder:
-            _write_reports(folder, summary, lines)
+        if own.folder:
+            _write_reports(own.folder, summary, lines)
     except OSError as error:
         raise click.ClickException(f"{error.filename or 'A file'}: {error.strerror}.") from None
-    return _exit_code(summary, lines, fail_under)
-
-
-def _score_kind(kind: str | None, has_expected: bool) -> str | None:
-    if kind is None:
-        return "contains" if has_expected else None
-    return kind if ".py" in kind.lower() else kind.strip().lower()
-
-
-def _check(given: Mapping[str, Any], fail_under: float | None, out: str | None) -> None:
-    if fail_under is not None and not 0 <= fail_under <= 1:
-        raise WrongCall("--fail-under is a share from 0 to 1, as in 0.8.")
-    if fail_under is not None and not given["score"]:
-        raise WrongCall("--fail-under needs scores, and these cases have no `expected`.")
-    if not 0 <= (given["max_total_cost"] or 0) < math.inf:
-        raise WrongCall(f"--max-total-cost can't be {given['max_total_cost']}.")
-    if (given["judge_model"] or given["judge_base_url"]) and given["score"] != "judge":
-        raise WrongCall("A judge is only used with --score judge.")
-    if out == "" or (given["retry_failed"] and not out):
-        raise WrongCall("--out needs the folder of the results.")
+    return exit_code(summary, lines, own.fail_under, has_run=bool(own.names))
 
 
 def _write_reports(folder: Path, summary: dict[str, Any], lines: list[dict[str, Any]]) -> None:
@@ -129,28 +109,3 @@ def _write_reports(folder: Path, summary: dict[str, Any], lines: list[dict[str, 
     write_report(folder / REPORT, summary, lines)
     write_csv(folder / SHEET, lines)
     console.note(f"Report: {folder / REPORT}")
-
-
-def _exit_code(summary: dict[str, Any], lines: list[dict[str, Any]], mark: float | None) -> int:
-    rows = summary["rows"]
-    failed = [line for line in lines if line["status"] == "failed"]
-    if failures := sum(row["provider_failures"] for row in rows):
-        console.note(
-            f"The provider failed in {failures} of {len(lines)} runs, which count as wrong. "
-            "With --out, --retry-failed runs them again."
-        )
-    if failed:
-        console.note(f"The first failure: {failed[0]['detail']}")
-    if errors := [line["score_error"] for line in lines if line["score_error"]]:
-        console.note(f"The first run that was not scored: {errors[0]}")
-    if summary["missing"]:
-        why = "was reached" if summary["is_cost_known"] else "can't be kept, as a cost is unknown"
-        console.note(f"--max-total-cost {why}, with {summary['missing']} runs to go.")
-        return 3
-    under = [row["name"] for row in rows if mark is not None and row["accuracy"] < mark - 1e-9]
-    if under:
-        console.note(f"Under {mark:.0%}: {', '.join(under)}.")
-    is_unproven = mark is not None and summary["judge"] and not summary["judge"]["is_reliable"]
-    if is_unproven:
-        console.note("--fail-under can't be passed on the scores of a judge that failed its exam.")
-    return int(bool(under or is_unproven) or len(failed) == len(lines))

@@ -1,6 +1,7 @@
 """`runs` and `trace`."""
 
 import json
+import os
 import sys
 import time
 from dataclasses import asdict
@@ -26,10 +27,25 @@ LISTED = ("thread", "pattern", "status", "reason", "task", "updated", "usage", "
 @click.command()
 @click.option("--waiting", is_flag=True, help="Only those that wait for a decision.")
 @click.option("--delete", metavar="THREAD", multiple=True, help="Delete this thread for good.")
+@click.option("--export", metavar="FILE", help="Write the answered threads as cases for compare.")
+@click.option("--thread", metavar="ID", multiple=True, help="Export only this thread.")
 @flags.db
 @flags.as_json
-def runs(waiting: bool, delete: tuple[str, ...], db: str | None, as_json: bool) -> None:
+def runs(
+    waiting: bool,
+    delete: tuple[str, ...],
+    export: str | None,
+    thread: tuple[str, ...],
+    db: str | None,
+    as_json: bool,
+) -> None:
     """List the threads, with their status and what they wait for."""
+    if export is not None and (waiting or delete):
+        raise WrongCall("--export goes with neither --waiting nor --delete.")
+    if export is not None:
+        return _export(existing_store(db), list(dict.fromkeys(thread)), export, as_json)
+    if thread:
+        raise WrongCall("--thread chooses what to --export. To see a thread, use `trace`.")
     if delete:
         return _delete(existing_store(db), list(dict.fromkeys(delete)), as_json)
     found = []
@@ -108,6 +124,35 @@ def _delete(threads: "Threads", names: list[str], as_json: bool) -> None:
     for name in names:
         threads.delete(name)
     say(json.dumps({"deleted": names}) if as_json else f"Deleted {', '.join(names)}.")
+
+
+def _export(threads: "Threads", names: list[str], target: str, as_json: bool) -> None:
+    from ..comparing.exporting import Unfit, case_from
+    from ..comparing.storing import private
+
+    file, cases = Path(os.path.expanduser(target)), []  # noqa: PTH111 (pathlib raises on odd names)
+    if os.path.lexists(file):
+        raise WrongCall(f"--export: {file} exists. Give a new file.")
+    for one in list(map(threads.get, names)) or reversed(threads.all()):
+        try:
+            cases.append(case_from(threads, one))
+        except Unfit as why:
+            note(f"Thread {one.thread} is left out: {why}.")
+    if not cases:
+        raise WrongCall("No thread can be a case, so nothing was written.")
+    try:
+        private.replace(file, "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in cases))
+    except OSError as error:
+        raise WrongCall(f"--export: {file} can't be written: {error.strerror}.") from None
+    note("Each case expects what the agent did then. Read them, and correct what was wrong.")
+    if any("was_approved" in case for case in cases):
+        note("To let an approved call run, fake its tool and rename `was_approved` to `approve`.")
+    count = f"{len(cases):,} case{'s' * (len(cases) != 1)}"
+    say(
+        json.dumps({"file": str(file), "cases": len(cases)})
+        if as_json
+        else f"Wrote {count} to {file}."
+    )
 
 
 def _show_turn(shown: "Trace", turn: list[Event], thread: "Thread") -> None:

@@ -49,8 +49,7 @@ def scorer_for(kind: str, cases: Sequence[Case]) -> Scorer:
         return _calls_scorer(kind, cases)
     if kind in rows.KINDS:
         return _rows_scorer(kind, cases)
-    if kind not in (*TEXT_MATCHES, "number", "label"):
-        raise WrongCall(f"Unknown --score '{kind}'. Choose {', '.join(KINDS)}, or FILE.py[:NAME].")
+    check_kind(kind)
     _check_expected(kind, cases)
     if kind == "label":
         return partial(label_score, labels_of(cases))
@@ -58,6 +57,11 @@ def scorer_for(kind: str, cases: Sequence[Case]) -> Scorer:
         _check_numbers(cases)
         return partial(_best_match, _same_number)
     return partial(_best_match, TEXT_MATCHES[kind])
+
+
+def check_kind(kind: str) -> None:
+    if kind not in KINDS and not OWN_FUNCTION.fullmatch(kind):
+        raise WrongCall(f"Unknown --score '{kind}'. Choose {', '.join(KINDS)}, or FILE.py[:NAME].")
 
 
 def _best_match(match: Match, case: Case, result: Mapping[str, Any]) -> float:
@@ -99,8 +103,6 @@ def _tests_scorer(cases: Sequence[Case]) -> Scorer:
 
 
 def _calls_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
-    if not any(case.expected or case.fields.get("forbidden") for case in cases):
-        _check_expected(kind, cases)
     for case in cases:
         calls.wanted_calls(case, "expected")
         calls.wanted_calls(case, "forbidden")
@@ -108,7 +110,6 @@ def _calls_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
 
 
 def _rows_scorer(kind: str, cases: Sequence[Case]) -> Scorer:
-    _check_expected(kind, cases)
     for case in cases:
         rows.wanted_tables(case)
         rows.tolerance_of(case)

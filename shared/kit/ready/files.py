@@ -33,7 +33,7 @@ def load_tools(path: str | os.PathLike[str], package: str | None = None) -> list
     if not os.path.isfile(file):  # noqa: PTH113 (pathlib raises on a name that is too long)
         problem = "is a folder" if os.path.isdir(file) else "does not exist"  # noqa: PTH112
         raise SetupError(f"The tools file {file} {problem}.")
-    module = _import(file, package)
+    module = run_file(file, package)
     tools, functions = _tools_in(module), _functions_in(module)
     if tools and functions and not any(_is_defined_in(module, code_of(tool)) for tool in tools):
         warnings.warn(
@@ -129,7 +129,7 @@ def _check_arguments(function: Callable[..., Any], tool: BaseTool) -> None:
 # Running the file
 
 
-def _import(file: Path, package: str | None) -> ModuleType:
+def run_file(file: Path, package: str | None) -> ModuleType:
     source = file.resolve()
     # A name of its own, so that a file called json.py replaces nothing.
     module = ModuleType(f"_tools_{hashlib.sha256(bytes(source)).hexdigest()[:12]}")

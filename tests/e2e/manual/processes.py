@@ -20,7 +20,7 @@ SLOW_IMPORTS = [
     __name__,
     "patternbook.app.cli",
     "patternbook.app.running.runner",
-    "patternbook.app.comparing.comparison",
+    "patternbook.app.comparing.planning",
     "patternbook.app.comparing.reporting.report",
     "patternbook.kit.models.openai_compatible",
     "langgraph.prebuilt",

@@ -12,6 +12,7 @@ from ...errors import WrongCall
 
 HEADER_WITHIN = 50  # rows
 NAMES_SHOWN = 200  # characters
+TURNS = "turns"  # a conversation has this column in place of an input
 
 
 class Row(NamedTuple):
@@ -67,7 +68,8 @@ def is_blank(cell: Cell) -> bool:
 
 
 def is_header(cells: Sequence[Cell], input_name: str) -> bool:
-    return column_key(input_name) in (column_key(cell) for cell in cells if isinstance(cell, str))
+    names = {column_key(cell) for cell in cells if isinstance(cell, str)}
+    return column_key(input_name) in names or TURNS in names
 
 
 def table_rows(path: Path, lines: Iterable[Line], input_name: str) -> Iterator[Row]:

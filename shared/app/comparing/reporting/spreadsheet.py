@@ -13,6 +13,7 @@ from ...terminal.console import safe
 from ..storing import private
 
 FIRST = ("row", "pattern", "model", "prompt", "id", "repeat", "input", "expected", "answer")
+LEFT_OUT = ("trace", "messages", "turns", "case", "offered", "outputs", "scored_by")
 LONGEST_CELL = 32_000  # Excel holds 32,767 UTF-16 units, and spills the rest into new lines
 FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -40,7 +41,11 @@ def _flattened(result: Mapping[str, Any]) -> dict[str, Any]:
             line[name] = ", ".join(one["fault"] + " (hint)" * (not one["certain"]) for one in value)
         elif name == "score_error":
             line |= {"not_scored": int(bool(value)), name: value}  # a column to add up
-        elif name != "trace":
+        elif name == "score_by_kind":
+            line |= {f"score: {kind}": score for kind, score in value.items() if len(value) > 1}
+        elif name == "why_wrong":
+            line[name] = " ".join(value)
+        elif name not in LEFT_OUT:
             line[name] = value
     return line
 

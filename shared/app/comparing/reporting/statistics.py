@@ -1,7 +1,7 @@
-"""Intervals and the verdict. The unit is the case: its repeats are averaged first."""
+"""Intervals and tests. The unit is the case: its repeats are averaged first."""
 
 from collections.abc import Mapping, Sequence
-from math import comb, fsum
+from math import ceil, comb, fsum, log2
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,11 @@ Scores = Mapping[str, Sequence[float]]  # case id -> the scores of its repeats
 ALPHA = 0.05
 RESAMPLES = 19_999  # The smallest p is then 0.0001, enough for 30 rows.
 SEED = 0
-MOST_NAMED = 3  # rows in one sentence of the verdict
+POWER = 0.8  # the chance that as many cases as are advised settle a gap that is real
 
 
-class Verdict(NamedTuple):
-    text: str
+class Ranking(NamedTuple):
+    top: str
     best: str | None  # only when it is clearly above every other row
     pairs: list[dict[str, Any]]  # better, worse, difference, p (corrected), cases and clear
 
@@ -27,7 +27,7 @@ def interval(scores: Scores) -> tuple[float, float]:
     It holds for partial scores too, if a little widely: of all scores from 0 to 1 with a given
     mean, those that are only 0 or 1 vary the most.
     """
-    means = list(_means(scores).values())
+    means = list(means_of(scores).values())
     if not means:
         return 0.0, 1.0
     n, mean, z = len(means), fsum(means) / len(means), float(stats.norm.ppf(1 - ALPHA / 2))
@@ -58,21 +58,51 @@ def paired_p(a: Scores, b: Scores) -> float:
     return float(test.pvalue)
 
 
-def verdict(rows: Mapping[str, Scores], at_best: Mapping[str, Scores] = {}) -> Verdict:
+def worsening_p(before: Scores, now: Scores) -> float:
+    """The one-sided p that chance alone made the shared cases do so much worse.
+
+    The cases are the same on both days, and only the model's luck varies, so here repeats count.
+    """
+    pairs = [(before[id], now[id]) for id in sorted(before.keys() & now.keys())]
+    if any(score not in (0, 1) for old, new in pairs for score in (*old, *new)):
+        p = paired_p(before, now) / 2
+        return p if fsum(_differences(before, now)) > 0 else 1 - p
+    # Cochran-Mantel-Haenszel's exact test. With one run of each case, it is McNemar's.
+    chances, right_now = np.ones(1), 0
+    for old, new in (pair for pair in pairs if len({*pair[0], *pair[1]}) > 1):
+        runs, right = len(old) + len(new), int(sum(old) + sum(new))
+        ways = [comb(right, k) * comb(runs - right, len(new) - k) for k in range(len(new) + 1)]
+        chances = np.convolve(chances, [count / comb(runs, len(new)) for count in ways])
+        right_now += int(sum(new))
+    return min(1.0, round(float(chances[: right_now + 1].sum()), 12))
+
+
+def cases_to_settle(a: Scores, b: Scores, rows: int) -> int | None:
+    """How many more cases would likely make the gap clear, if it is as it seems. None for a tie."""
+    gaps, alpha = _differences(a, b), ALPHA / comb(rows, 2)
+    if not gaps or abs(gap := _mean(gaps)) < 1e-9:
+        return None
+    # Connor's formula for paired samples, and no fewer than the exact test needs to pass at all.
+    spread = _mean([one**2 for one in gaps])
+    sure, likely = stats.norm.ppf([1 - alpha / 2, POWER])
+    needed = (sure * spread**0.5 + likely * max(spread - gap**2, 0) ** 0.5) ** 2 / gap**2
+    fewest = ceil(log2(2 / alpha)) * len(gaps) / sum(map(bool, gaps))
+    return max(ceil(max(needed, fewest)) - len(gaps), 1)
+
+
+def ranking(rows: Mapping[str, Scores], at_best: Mapping[str, Scores] = {}) -> Ranking | None:
     """`at_best` has the rows as they would be, if each run that was not scored were right."""
-    scored = {name: scores for name, scores in rows.items() if _means(scores)}
-    if len(scored) < 2:
-        text = f"Only {next(iter(scored))} was scored" if scored else "No run was scored"
-        return Verdict(f"{text}, so there is nothing to compare.", None, [])
-    top = max(scored, key=lambda name: _mean(list(_means(scored[name]).values())))
+    if not (scored := {name: scores for name, scores in rows.items() if means_of(scores)}):
+        return None
+    top = max(scored, key=lambda name: _mean(list(means_of(scored[name]).values())))
     # The top row was picked after the fact, so every pair of rows had its chance (Bonferroni).
     chances = comb(len(scored), 2)
     pairs = [_pair(scored, top, other, chances) for other in scored if other != top]
     for pair in pairs:
         if pair["clear"] and (other := pair["worse"]) in at_best:
             pair["clear"] = _pair({**scored, other: at_best[other]}, top, other, chances)["clear"]
-    best = top if all(pair["clear"] for pair in pairs) else None
-    return Verdict(_in_words(top, pairs), best, pairs)
+    best = top if pairs and all(pair["clear"] for pair in pairs) else None
+    return Ranking(top, best, pairs)
 
 
 def percentile(values: Sequence[float], share: float) -> float:
@@ -96,39 +126,13 @@ def _pair(rows: Mapping[str, Scores], top: str, other: str, chances: int) -> dic
     }
 
 
-def _in_words(top: str, pairs: list[dict[str, Any]]) -> str:
-    def others(chosen: list[dict[str, Any]]) -> str:
-        nearest_first = sorted(chosen, key=lambda pair: (not pair["cases"], pair["difference"]))
-        named = ", ".join(_described(pair, top) for pair in nearest_first[:MOST_NAMED])
-        more = len(chosen) - MOST_NAMED
-        return f"{named} and {more} more" if more > 0 else named
-
-    clear = [pair for pair in pairs if pair["clear"]]
-    unclear = [pair for pair in pairs if not pair["clear"]]
-    if not unclear:
-        return f"{top} is best: it is clearly above {others(clear)}."
-    text = f"No clear difference between {top} and {others(unclear)}."
-    return f"{text} {top} is clearly above {others(clear)}." if clear else text
-
-
-def _described(pair: dict[str, Any], top: str) -> str:
-    other, sign = (pair["worse"], 1) if pair["better"] == top else (pair["better"], -1)
-    if not pair["cases"]:
-        return f"{other} (no shared cases)"
-    p = "p < 0.001" if pair["p"] < 0.001 else f"p = {pair['p']:.3f}"
-    cases = "1 case" if pair["cases"] == 1 else f"{pair['cases']:,} cases"
-    if pair["p"] < ALPHA and sign > 0 and not pair["clear"]:
-        p += ", but its runs that were not scored could close the gap"
-    return f"{other} ({100 * sign * pair['difference']:+.1f} points on {cases}, {p})"
-
-
 def _differences(a: Scores, b: Scores) -> list[float]:
     """Sorted by id, so that the order in which runs finished can't change a p."""
-    first, second = _means(a), _means(b)
+    first, second = means_of(a), means_of(b)
     return [round(first[id] - second[id], 12) for id in sorted(first.keys() & second.keys())]
 
 
-def _means(scores: Scores) -> dict[str, float]:
+def means_of(scores: Scores) -> dict[str, float]:
     return {id: _mean(repeats) for id, repeats in scores.items() if repeats}
 
 

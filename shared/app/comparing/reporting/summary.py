@@ -1,16 +1,17 @@
 """The figures of a comparison, from its lines of results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from ..running.contenders import Contender
+from ..replaying.replay import CHANGED
 from ..scorers import label_in
+from ..storing.lines import Line, Row
 from . import statistics
+from .advice import advice_on
 
-Line = dict[str, Any]
-NOT_THE_PROVIDERS = ("context_overflow", "pattern_error")
+NOT_THE_PROVIDERS = ("context_overflow", "pattern_error", CHANGED)
 
 
 def is_providers_failure(line: Line) -> bool:
@@ -18,31 +19,34 @@ def is_providers_failure(line: Line) -> bool:
 
 
 def summarise(
-    contenders: Sequence[Contender], lines: Sequence[Line], labels: Sequence[str]
+    names: Mapping[Row, str], lines: Sequence[Line], labels: Sequence[str]
 ) -> dict[str, Any]:
-    own = {one.name: [line for line in lines if line["row"] == one.name] for one in contenders}
-    rows = [_row(one, own[one.name], labels) for one in contenders]
-    scores = {name: by_case for name in own if (by_case := _scores(own[name]))}
-    if not scores:
-        return {"rows": rows, "verdict": "Nothing was scored.", "best": None, "pairs": []}
-    verdict = statistics.verdict(scores, {name: _scores(own[name], 1) for name in scores})
-    text = verdict.text
+    own = {name: [line for line in lines if line["row"] == name] for name in names.values()}
+    rows = [
+        {"name": name, **row._asdict(), **_row(own[name], labels)} for row, name in names.items()
+    ]
+    scores = {name: by_case for name in own if (by_case := scores_of(own[name]))}
+    ranking = statistics.ranking(scores, {name: scores_of(own[name], 1) for name in scores})
+    if not ranking:
+        nothing = dict.fromkeys(("best", "take", "cases_to_settle"))
+        return {"rows": rows, "verdict": "Nothing was scored.", "pairs": [], **nothing}
+    advice = advice_on(ranking, {row["name"]: row for row in rows}, scores)
     if count := sum(row["not_scored"] for row in rows):
-        text += f" Not scored, and so not counted as right: {count:,} of {len(lines):,} runs."
-    return {"rows": rows, "verdict": text, "best": verdict.best, "pairs": verdict.pairs}
+        left_out = f"Not scored, and so not counted as right: {count:,} of {len(lines):,} runs."
+        advice = advice._replace(verdict=f"{advice.verdict} {left_out}")
+    return {"rows": rows, **advice._asdict(), "best": ranking.best, "pairs": ranking.pairs}
 
 
-def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> dict[str, Any]:
-    scores, usages = _scores(lines), [line["usage"] for line in lines]
+def _row(lines: Sequence[Line], labels: Sequence[str]) -> dict[str, Any]:
+    scores, usages = scores_of(lines), [line["usage"] for line in lines]
+    is_repeated = any(len(repeats) > 1 for repeats in scores.values())
     costs, seconds = [u["cost"] for u in usages], [u["seconds"] for u in usages]
     return {
-        "name": contender.name,
-        "pattern": contender.pattern.name,
-        "model": contender.options.model,
-        "prompt": contender.prompt,
         "n": len(lines),
         "accuracy": _mean(map(fmean, scores.values())),
         "interval": list(statistics.interval(scores)) if scores else None,
+        "always_right": _mean(min(one) >= 1 for one in scores.values()) if is_repeated else None,
+        "accuracy_by_kind": _by_kind(lines),
         "evidence_recall": _mean(line["evidence_recall"] for line in lines),
         "finished": _mean(line["status"] == "answered" for line in lines),
         "provider_failures": sum(map(is_providers_failure, lines)),
@@ -60,7 +64,15 @@ def _row(contender: Contender, lines: Sequence[Line], labels: Sequence[str]) -> 
     }
 
 
-def _scores(lines: Sequence[Line], if_not_scored: float = 0) -> dict[str, list[float]]:
+def _by_kind(lines: Sequence[Line]) -> dict[str, float | None]:
+    kinds = dict.fromkeys(kind for line in lines for kind in line.get("score_by_kind", ()))
+    return {
+        kind: _mean(line.get("score_by_kind", {}).get(kind) or 0 for line in lines)
+        for kind in kinds
+    }
+
+
+def scores_of(lines: Sequence[Line], if_not_scored: float = 0) -> dict[str, list[float]]:
     by_case = defaultdict(list)
     for line in lines:
         if line["score_error"]:
@@ -72,9 +84,9 @@ def _scores(lines: Sequence[Line], if_not_scored: float = 0) -> dict[str, list[f
 
 def _confusion(lines: Sequence[Line], labels: Sequence[str]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for line in lines:
+    for line in (line for line in lines if line["expected"]):
         expected = label_in({"answer": "", "route": line["expected"][0]}, labels)
-        counts[str(expected)][line["label"] or "(none)"] += 1
+        counts[str(expected)][line.get("label") or "(none)"] += 1
     return counts
 
 

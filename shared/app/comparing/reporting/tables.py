@@ -2,16 +2,17 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from ...terminal.console import aligned, dollars
 
+MOST_LISTED = 20
 COLUMNS = {
     "name": ("", "{}"),
     "n": ("RUNS", "{}"),
     "accuracy": ("ACCURACY", "{:.0%}"),
     "interval": ("95% INTERVAL", "{0[0]:.0%} to {0[1]:.0%}"),
+    "always_right": ("ALWAYS RIGHT", "{:.0%}"),
     "not_scored": ("NOT SCORED", "{}"),
     "evidence_recall": ("EVIDENCE", "{:.0%}"),
     "finished": ("FINISHED", "{:.0%}"),
@@ -35,7 +36,31 @@ def as_text(summary: Mapping[str, Any], lines: Sequence[Mapping[str, Any]]) -> s
             "The judge, {model}, accepted {right_accepted} of {right_total} right answers and "
             "rejected {wrong_rejected} of {wrong_total} wrong ones.".format(**judge)
         )
-    return "\n\n".join([*parts, summary["verdict"]])
+    if len(kinds := summary["rows"][0]["accuracy_by_kind"]) > 1:
+        parts.append(_by_kind(summary["rows"], list(kinds)))
+    parts.append(summary["verdict"])
+    if summary["baseline"]:
+        parts += map(_against_the_baseline, summary["baseline"]["rows"])
+    return "\n\n".join(parts)
+
+
+def _by_kind(rows: Sequence[Mapping[str, Any]], kinds: Sequence[str]) -> str:
+    cells = [
+        [row["name"], *(f"{row['accuracy_by_kind'].get(kind) or 0:.0%}" for kind in kinds)]
+        for row in rows
+    ]
+    return aligned([["ACCURACY BY", *kinds], *cells])
+
+
+def _against_the_baseline(row: Mapping[str, Any]) -> str:
+    lines = [row["verdict"]]
+    for heading, cases in (("Broke", row["broke"]), ("Mended", row["mended"])):
+        for case in cases[:MOST_LISTED]:
+            task = textwrap.shorten(case["input"][:200], 60, placeholder="...")
+            lines.append(" ".join(f"{heading} {case['id']}: {task} {case['why']}".split()))
+        if cases[MOST_LISTED:]:
+            lines.append(f"{heading}: {len(cases) - MOST_LISTED:,} more, which --json lists.")
+    return "\n  ".join(lines)
 
 
 def _figures(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -53,7 +78,10 @@ def _figures(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def _side_by_side(lines: Sequence[Mapping[str, Any]]) -> list[str]:
     blocks = []
-    for (case, task), own in groupby(lines, lambda line: (line["id"], line["input"])):
+    by_case: dict[tuple[str, str], list[Mapping[str, Any]]] = {}
+    for line in lines:
+        by_case.setdefault((line["id"], line["input"]), []).append(line)
+    for (case, task), own in by_case.items():
         answers = [f"  {line['row']} ({line['status']})\n{_inset(line['answer'])}" for line in own]
         blocks.append("\n".join([" ".join(f"{case}: {task}".split()), *answers]))
     return blocks

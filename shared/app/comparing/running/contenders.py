@@ -1,44 +1,81 @@
 """The rows of a comparison: each pattern, with each model and prompt, and the options it takes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 from ... import catalogue
 from ...catalogue import Pattern, hyphenated
 from ...errors import WrongCall, unknown
 from ...running.options import GOES_WITH, OPTIONAL, Options
+from ..storing.lines import Row
+from .own_graphs import OwnGraph, own_graph
 
 OF_A_MODEL = ("model", "base_url", "model_option", "price", "tool_calling")
+GATES = ("require_approval",)
 NAMED_PROMPT = 30  # characters of a prompt that go into a row's name
 
 
 @dataclass(frozen=True)
 class Contender:
-    name: str
     pattern: Pattern
     options: Options  # checked, and with the model chosen
-    prompt: str | None  # as it was typed
+    prompt: str | None = None  # as it was typed
+
+    @property
+    def row(self) -> Row:
+        return Row(self.pattern.name, self.options.model, self.prompt)
+
+
+def patterns_named(names: Sequence[str]) -> list[Pattern]:
+    found = (own_graph(name) or catalogue.find(name) for name in dict.fromkeys(names))
+    return list({one.name: one for one in found}.values())
+
+
+def takes_a_model(pattern: Pattern) -> bool:
+    return not isinstance(pattern, OwnGraph) or pattern.takes_a_model
 
 
 def contenders_for(
-    names: Sequence[str], models: Sequence[Options], prompts: Sequence[str], options: Options
+    patterns: Sequence[Pattern], models: Sequence[Options], prompts: Sequence[str], options: Options
 ) -> list[Contender]:
     """Each of `models` says how to reach one model, and `options` holds all the other flags."""
-    patterns = list({one.name: one for one in map(catalogue.find, names)}.values())
     prompts = list(dict.fromkeys(prompts))
     _refuse_what_none_takes(patterns, replace(options, prompt=prompts[0] if prompts else None))
     contenders = []
-    for pattern, model in product(patterns, models):
-        of_the_model = {flag: getattr(model, flag) for flag in OF_A_MODEL}
-        own = _own_options(pattern, replace(options, **of_the_model))
-        for prompt in _own_prompts(pattern, prompts, patterns):
-            parts = [pattern.name, *([str(model.model)] if models[1:] else [])]
-            parts += [_prompt_name(prompt, prompts)] if prompt and prompts[1:] else []
-            checked = replace(own, prompt=prompt).checked(pattern)
-            contenders.append(Contender(" / ".join(parts), pattern, checked, prompt))
+    for pattern in patterns:
+        if isinstance(pattern, OwnGraph):
+            _refuse_a_gate_that_would_not_hold(pattern, options)
+        for model in models if takes_a_model(pattern) else [Options()]:
+            of_the_model = {flag: getattr(model, flag) for flag in OF_A_MODEL}
+            own = _own_options(pattern, replace(options, **of_the_model))
+            for prompt in _own_prompts(pattern, prompts, patterns):
+                checked = replace(own, prompt=prompt).checked(pattern)
+                contenders.append(Contender(pattern, checked, prompt))
     return contenders
+
+
+def names_of(rows: Sequence[Row]) -> dict[Row, str]:
+    """A name has the model and the prompt only where they tell rows apart."""
+    models = {row.model for row in rows} - {None}
+    prompts = list(dict.fromkeys(row.prompt for row in rows if row.prompt))
+    twins = Counter((row.pattern, row.model) for row in rows)
+    names = {}
+    for row in rows:
+        parts = [row.pattern, *([row.model] if row.model and len(models) > 1 else [])]
+        if row.prompt and (prompts[1:] or twins[row.pattern, row.model] > 1):
+            parts.append(_prompt_name(row.prompt, prompts))
+        names[row] = " / ".join(parts)
+    return names
+
+
+def _refuse_a_gate_that_would_not_hold(graph: OwnGraph, options: Options) -> None:
+    for flag in filter(options.has, GATES):
+        raise WrongCall(
+            f"--{hyphenated(flag)} can't hold back a call of {graph.name}. Build the gate into "
+            "that graph, and compare it in a command of its own."
+        )
 
 
 def _refuse_what_none_takes(patterns: Sequence[Pattern], options: Options) -> None:

@@ -1,208 +1,168 @@
-"""Run one contender on one case, with a thread and a memory of its own."""
+"""Run one contender on one case, and write down what it did, before anyone scores it."""
 
-import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from pathlib import Path
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.documents import Document
-from langchain_core.language_models import BaseChatModel
-from langchain_core.outputs import LLMResult
-from langchain_core.tools import BaseTool
 
-from ....kit import Graph, Thread, Threads
-from ....kit.models.choosing import is_local
-from ....kit.ready.search import quoted_hit
-from ....kit.threads.turns import Event
-from ....kit.turn.prices import cached_in
-from ....kit.turn.state import Usage
-from ....kit.turn.text import one_line
-from ...running import wiring
-from ...running.options import Options
+from ....kit import Graph
+from ....kit.calls.wrappers import chat_models_in
+from ....kit.storage.database import map_text
+from ....kit.threads.turns import NO_USAGE, STORED_TEXT, Event
+from ....kit.turn.nodes import UNLIMITED
+from ....kit.turn.prices import price_of
+from ....kit.turn.text import clip, encodable, one_line
 from ..cases import Case
-from ..scorers import label_instruction
-from .case_settings import with_settings
-from .case_tools import tools_of
-from .contenders import Contender
-from .purse import Purse, Spent, has_price
-
-THREAD = "case"
+from ..replaying.requests import as_data
+from ..scorers import evidence_recall
+from ..storing.lines import ENDING, Line, calls_in, own_fields
+from .conversation import Ending, Turn, is_built_on_the_kit, messages_in, own_results, plain
+from .entrants import Entrant
+from .observing import Observer
+from .purse import Purse, Spent
+from .script import Script
 
 
 @dataclass
+class Taken:
+    """One turn."""
+
+    task: str
+    ending: Ending
+    seen: Observer
+    outputs: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        self.usage = NO_USAGE | (self.ending.usage or self.seen.meter.usage())
+        self.replies = [event for event in self.seen.events if event["event"] == "reply"]
+
+    def as_fields(self) -> Line:
+        asked = [call for reply in self.replies for call in calls_in(reply["calls"])]
+        texts = [reply["text"] for reply in self.replies]
+        return {name: getattr(self.ending, name) for name in ENDING} | {
+            "is_an_answer": is_an_answer(self.ending.status, self.ending.answer, texts),
+            "calls": asked + _unasked(self.seen.ran, asked),
+            "ran": self.seen.ran,
+        }
+
+    def trace(self) -> list[Event]:
+        """As a thread stores it, with long texts shortened."""
+        ending = {name: getattr(self.ending, name) for name in ("status", "reason", "detail")}
+        end = {"event": "end", **ending, "text": self.ending.answer, "usage": self.usage}
+        events = [{"event": "task", "text": self.task}, *self.seen.events, end]
+        return [one | {"text": clip(str(one.get("text", "")), STORED_TEXT)} for one in events]
+
+
 class Trial:
-    """What one run did, before anyone scores it."""
+    """`handlers` are further callbacks for the graph."""
 
-    ending: Thread
-    events: list[Event]  # with long texts shortened
-    replies: list[str] = field(default_factory=list)  # all that the model wrote
-    seen: list[tuple[int, str]] = field(default_factory=list)  # retrieved, after which round
-    calls: list[dict[str, Any]] = field(default_factory=list)  # all that the model asked for
+    def __init__(
+        self, entrant: Entrant, model: Any, purse: Purse, handlers: Sequence[BaseCallbackHandler]
+    ) -> None:
+        self._entrant, self._model, self._purse, self._handlers = entrant, model, purse, handlers
+        self._price = price_of(chat_models_in(model)[0]) if model else None
+        self._turns: list[Taken] = []
 
-
-class Entrant:
-    """A contender whose tools and documents are ready. Its graph is built anew for each case."""
-
-    def __init__(self, contender: Contender, labels: Sequence[str], scratch: Path) -> None:
-        self.contender, self._labels, self._scratch = contender, labels, scratch
-        pattern, options = contender.pattern, contender.options
-        self._arguments = wiring.arguments_for(pattern, options)
-        if labels and pattern.takes_labels:
-            self._arguments["labels"] = labels
-        self._by_case: dict[str, Options] = {}
-        self._model: BaseChatModel
-        self.tools = [tool.name for tool in self._tools_on_offer()]
-
-    def prepare(self, cases: Sequence[Case], tasks_folder: Path) -> None:
-        pattern, options = self.contender.pattern, self.contender.options
-        self._by_case = {
-            one.id: with_settings(options, pattern, one, tasks_folder) for one in cases
+    def line(self, case: Case, sources: Collection[str]) -> Line:
+        """Run the case. `sources` are all the sources and titles in the documents."""
+        try:
+            with self._entrant.built(case, self._model) as graph:
+                self._converse(graph, case)
+        except Spent:
+            raise
+        except Exception as error:  # one broken case must not cost the others
+            ending = Ending("failed", "", "pattern_error", one_line(error))
+            unseen = Observer(UNLIMITED, None, self._purse, False)
+            self._turns.append(Taken(case.input, ending, unseen, {}))
+        turns, last = [turn.as_fields() for turn in self._turns], self._turns[-1]
+        # A later turn may go well after one that was stopped.
+        worst = next((turn for turn in reversed(turns) if turn["status"] != "answered"), turns[-1])
+        recall, complete_at = recall_of(case, self._retrieved(), sources)
+        line = {
+            **self._entrant.contender.row._asdict(),
+            **{"id": case.id, "input": case.input, "expected": list(case.expected)},
+            **turns[-1] | {name: worst[name] for name in ("status", "reason", "detail")},
+            **{name: [call for turn in turns for call in turn[name]] for name in ("calls", "ran")},
+            "usage": self._usage(),
+            **{"score": None, "score_error": None, "findings": []},
+            **{"evidence_recall": recall, "evidence_round": complete_at},
+            **own_fields(last.outputs),
+            "offered": self._entrant.offered(case),
+            "turns": [
+                fields | {"outputs": turn.outputs}
+                for fields, turn in zip(turns, self._turns, strict=True)
+                if case.turns
+            ],
+            "messages": list(map(as_data, messages_in(last.ending.state))),
+            "trace": [event for turn in self._turns for event in turn.trace()],
         }
+        return dict(plain(map_text(line, encodable)))
 
-    def load_model(self, concurrency: int, purse: Purse) -> None:
-        """Also builds the graph once, so that a wrong call is refused before any case runs."""
-        self._model = model_for(self.contender.options, concurrency)
-        self._is_priced = has_price(self._model)
-        purse.check_price(self._model, str(self.contender.options.model))
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
-            self._graph(threads, self.contender.options, [])
+    def _converse(self, graph: Graph, case: Case) -> None:
+        entrant, has_kit, script = self._entrant, is_built_on_the_kit(graph), Script(case)
+        budget = UNLIMITED if has_kit and not entrant.is_own else entrant.budget
+        for turn in case.turns or [case]:
+            script.start(turn)
+            observer = Observer(budget, self._price, self._purse, tells=not has_kit)
+            task = entrant.task(case, turn)
+            ending = Turn(graph, entrant.context(case), observer, self._handlers).take(task, script)
+            if observer.is_spent:
+                raise Spent
+            listed = {name: ending.state.get(name) for name in entrant.contender.pattern.outputs}
+            outputs = own_results(ending.state, has_kit) if entrant.is_own else listed
+            self._turns.append(Taken(task, ending, observer, outputs))
+            if ending.status in ("failed", "paused"):
+                return
 
-    def run(self, case: Case, purse: Purse) -> Trial:
-        task, watcher = case.input, _Watcher(purse.charge)
-        options = self._by_case.get(case.id, self.contender.options)
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder, _store(folder) as threads:
-            try:
-                graph = self._graph(threads, options, tools_of(case))
-                ending = threads.run(
-                    graph.with_config(callbacks=[watcher]),
-                    self._prepared(task, options),
-                    thread=THREAD,
-                    context=wiring.runtime_context(self.contender.pattern, options),
-                    on_event=watcher.hear,
-                )
-            except Spent:
-                raise
-            except Exception as error:  # one broken case must not cost the others
-                ending = Thread(THREAD, None, "failed", task, 0, {}, reason="pattern_error")
-                ending = replace(ending, detail=one_line(error))
-            events = threads.events(THREAD) if threads.all() else []
-        usage = watcher.completed(ending.usage, self._is_priced)
-        if usage["cost"] is None:
-            purse.charge(None)
-        ending = replace(ending, usage=usage)
-        return Trial(ending, events, watcher.replies, watcher.seen, watcher.calls)
+    def _usage(self) -> dict[str, Any]:
+        usages: list[Any] = [turn.usage for turn in self._turns]
+        totals: dict[str, Any] = {n: round(sum(u[n] or 0 for u in usages), 9) for n in NO_USAGE}
+        is_unknown = any(usage["cost"] is None for usage in usages)
+        if is_unknown or not (self._price or totals["cost"]):
+            totals["cost"] = None
+            self._purse.charge(None)
+        return totals
 
-    def _tools_on_offer(self) -> Sequence[BaseTool]:
-        pattern, options = self.contender.pattern, self.contender.options
-        tools = self._arguments.get("tools")
-        if tools is None and (demo_tools := getattr(pattern.load(), "demo_tools", None)):
-            tools = demo_tools(None, **options.settings(pattern))
-        return tools or ()
-
-    def _graph(self, threads: Threads, options: Options, case_tools: Sequence[BaseTool]) -> Graph:
-        pattern, arguments = self.contender.pattern, self._arguments_for(options)
-        arguments |= {key: threads.path.with_name(key) for key in self._default_places(arguments)}
-        store = threads.store if pattern.needs_store else None
-        if case_tools and "tools" in pattern.accepts:
-            arguments["tools"] = case_tools
-        return wiring.build(pattern, self._model, arguments, threads.checkpointer, store)
-
-    def _arguments_for(self, options: Options) -> dict[str, Any]:
-        pattern, arguments = self.contender.pattern, self._arguments
-        has_demo_tools = "tools" in arguments and not (options.tools or options.mcp)
-        if has_demo_tools and options is not self.contender.options:  # they depend on the settings
-            arguments = arguments | wiring.arguments_for(pattern, options)
-        return arguments | options.settings(pattern)
-
-    def _default_places(self, arguments: Mapping[str, Any]) -> list[str]:
-        """The settings that say where a demo keeps its files, unless the user chose a place."""
-        return [
-            key
-            for key, about in self.contender.pattern.settings.items()
-            if about["type"] == "path"
-            and arguments.get(key) == Path(about.get("default", "")).expanduser().absolute()
-        ]
-
-    def _prepared(self, task: str, options: Options) -> str:
-        pattern = self.contender.pattern
-        if self._labels and not pattern.takes_labels:
-            task = f"{task}\n\n{label_instruction(self._labels)}"
-        return wiring.prepared_input(pattern, options, task)
+    def _retrieved(self) -> list[tuple[int, str]]:
+        """Each text with the round after which it came."""
+        found, rounds = [], 0
+        for turn in self._turns:
+            found += [(rounds + after, text) for after, text in turn.seen.hits]
+            for event in turn.seen.events:
+                rounds += event["event"] == "reply"
+                if event["event"] == "result" and event["ok"]:
+                    found.append((rounds, event["text"]))
+        return found
 
 
-def model_for(options: Options, concurrency: int) -> BaseChatModel:
-    """A local model gets a slot for each run, so that their tokens are computed together."""
-    slots = [f"n_parallel={concurrency}"] if is_local(options.model or "") else []
-    return _loaded(
-        Options(
-            model=options.model,
-            base_url=options.base_url,
-            model_option=(*slots, *options.model_option),
-            price=options.price,
-            tool_calling=options.tool_calling,
-        )
-    )
+def is_an_answer(status: str, answer: str, replies: Sequence[str]) -> bool:
+    """A stopped run may hand back raw observations. They can hold the answer, but aren't one."""
+    is_written = any(answer in reply or answer.startswith(reply) for reply in replies if reply)
+    return status == "answered" or is_written
 
 
-_loaded = cache(wiring.model_for)
+def recall_of(
+    case: Case, retrieved: Sequence[tuple[int, str]], sources: Collection[str] = ()
+) -> tuple[float | None, int | None]:
+    """The share of the evidence that was retrieved, and the round that completed it."""
+
+    def after(round_: int) -> float | None:
+        seen = "\n\n".join(text for when, text in retrieved if when <= round_)
+        return evidence_recall(case, seen, sources)
+
+    rounds = range(max((when for when, _ in retrieved), default=0) + 1)
+    if (recall := after(rounds[-1])) != 1:
+        return recall, None
+    return recall, next(round_ for round_ in rounds if after(round_) == 1)
 
 
-def _store(folder: str) -> Threads:
-    return Threads(Path(folder, "threads.db"))
-
-
-class _Watcher(BaseCallbackHandler):
-    """Keeps whole texts, which the store shortens, and the hits of searches that are no tool."""
-
-    def __init__(self, charge: Callable[[float | None], None]) -> None:
-        self._charge = charge
-        self.replies: list[str] = []
-        self.seen: list[tuple[int, str]] = []
-        self.calls: list[dict[str, Any]] = []
-        self._started = time.monotonic()
-        self._metered: list[Event] = []  # the replies that the kit reported
-        self._tokens: list[Mapping[str, Any]] = []  # of each call that LangChain reported
-        self._tools: list[str] = []
-
-    def completed(self, usage: Usage, is_priced: bool) -> Usage:
-        """A run that crashed has lost its usage, and a graph that isn't the kit's never had any."""
-        if not usage["model_calls"] and (calls := self._metered or self._tokens):
-            costs = [call.get("cost") for call in calls]
-            usage = Usage(
-                model_calls=len(calls),
-                tool_calls=len(self._tools),
-                input_tokens=sum(call.get("input_tokens", 0) for call in calls),
-                cached_tokens=sum(call.get("cached_tokens") or cached_in(call) for call in calls),
-                output_tokens=sum(call.get("output_tokens", 0) for call in calls),
-                cost=None if None in costs else sum(filter(None, costs)),
-                seconds=usage["seconds"],
-            )
-        return usage | {
-            "cost": usage["cost"] if is_priced else usage["cost"] or None,
-            "seconds": usage["seconds"] or round(time.monotonic() - self._started, 3),
-        }
-
-    def hear(self, event: Event) -> None:
-        if event["event"] == "reply":
-            self.replies.append(event["text"])
-            self.calls += [{"name": c["name"], "arguments": c["args"]} for c in event["calls"]]
-            self._metered.append(event)
-            self._charge(event["cost"])
-        elif event["event"] == "result" and event["ok"]:
-            self.seen.append((len(self.replies), event["text"]))
-
-    def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        message = getattr(response.generations[0][0], "message", None)
-        self._tokens.append(getattr(message, "usage_metadata", None) or {})
-
-    def on_tool_end(self, output: Any, **_: Any) -> None:
-        self._tools.append(text := str(getattr(output, "text", output)))
-        if not self._metered and getattr(output, "status", None) != "error":
-            self.seen.append((0, text))
-
-    def on_retriever_end(self, documents: Sequence[Document], **_: Any) -> None:
-        self.seen += [(len(self.replies), quoted_hit(hit)) for hit in documents]
+def _unasked(ran: Sequence[Line], asked: Sequence[Line]) -> list[Line]:
+    """The calls that code made, such as a node or a program, and no model."""
+    left, unasked = Counter(call["name"] for call in asked), []
+    for call in ran:
+        left[call["name"]] -= 1
+        if left[call["name"]] < 0:
+            unasked.append(call)
+    return unasked

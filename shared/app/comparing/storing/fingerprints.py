@@ -1,13 +1,12 @@
 """A row's settings, so that results of other settings are never mixed in.
 
-No digest can cover all that a result depends on, so `--fail-under` trusts none of this.
+No digest can cover all that a result depends on, so a gate trusts none of this.
 """
 
 import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,17 @@ from ...documents.files import find_files
 from ...running.options import Options, without_credentials
 from ..cases import Case
 from ..running.contenders import Contender
+from ..running.own_graphs import OwnGraph
 from ..running.servers import address_of
 
 Settings = dict[str, Any]
-CODE, SERVER = "the pattern's code", "the server's address"
+CODE, SERVER, LABELS = "the pattern's code", "the server's address", "the labels"
 KEYED_AS = "keyed as"  # the settings that a row's keys were made from, where they are older
+# Version 1 kept these among a row's settings. They change a score, and not a run.
+SCORING = ("score", "the scoring function", "judge_model", "judge_base_url")
+OF_ALL_ROWS = (LABELS, "plant", "replay")
+# The columns of a case that change its run.
+ASKED = ("tools", "settings", "approve", "reject", "answers", "forbidden")
 
 
 def settings_of(contender: Contender) -> Settings:
@@ -30,36 +35,42 @@ def settings_of(contender: Contender) -> Settings:
         v for k, v in options.settings(pattern).items() if pattern.settings[k]["type"] == "file"
     ]
     files += [Path(name) for name in (*options.tools, options.mcp) if name and os.path.isfile(name)]  # noqa: PTH113
-    code = [file for file in _files_in(pattern.folder) if file.suffix in (".py", ".toml")]
+    own = [pattern.file] if isinstance(pattern, OwnGraph) else _files_in(pattern.folder)
     address = os.environ.get("OPENAI_BASE_URL") if str(options.model).startswith("openai:") else ""
     return options.to_store() | {
         "pattern": pattern.name,
         "base_url": without_credentials(options.base_url or address or ""),
-        SERVER: without_credentials(address_of(options)),
-        CODE: digest_of_files(code),
+        SERVER: without_credentials(address_of(options)) if options.model else "",
+        CODE: digest_of_files([file for file in own if file.suffix in (".py", ".toml")]),
         "the files that its options name": digest_of_files(files),
         "the documents": options.docs and digest_of_files(_files_in(Path(options.docs))),
     }
 
 
-def as_stored(settings: Settings, contender: Contender, about: Mapping[str, Any]) -> Settings:
+def as_stored(settings: Settings, contender: Contender, stored: Sequence[Settings]) -> Settings:
     """Keep the keys of a row that the folder has, though an upgrade has added or changed fields."""
-    ignored = [KEYED_AS]
-    if about.get("format") == 1:
-        ignored += [SERVER, *([CODE] if contender.pattern.folder.parent in ROOTS else [])]
-    for stored in about.get("settings", ()):
-        if not differences(stored, settings, ignored):
-            first = stored.get(KEYED_AS, stored)
+    is_ours = contender.pattern.folder.parent in ROOTS
+    for earlier in stored:
+        of_version_1 = [] if SERVER in earlier else [SERVER, *([CODE] if is_ours else [])]
+        if set(differences(earlier, settings)) <= set(of_version_1):
+            first = earlier.get(KEYED_AS, earlier)
             return settings if first == _plain(settings) else settings | {KEYED_AS: first}
     return settings
 
 
-def differences(a: Settings, b: Settings, ignored: Sequence[str] = (KEYED_AS,)) -> list[str]:
+def differences(a: Settings, b: Settings) -> list[str]:
     """The fields that differ. One that is absent has its default."""
-    defaults = Options().to_store()
-    a, b = (_plain(defaults | {"judge_base_url": one.get("base_url")} | one) for one in (a, b))
-    names = [name for name in a | b if name not in ignored and a.get(name) != b.get(name)]
-    return [name for name in names if name != "judge_base_url" or "base_url" not in names]
+    a, b = (_plain(Options().to_store() | one) for one in (a, b))
+    return [n for n in a | b if n not in (KEYED_AS, *SCORING) and a.get(n) != b.get(n)]
+
+
+def first_scoring(about: Mapping[str, Any]) -> Settings | None:
+    """How the lines that don't say so themselves were scored."""
+    for settings in (one.get(KEYED_AS, one) for one in about.get("settings", ())):
+        if "score" in settings:
+            scoring = {name: settings.get(name) for name in SCORING}
+            return scoring | {"score": [kind] if (kind := settings["score"]) else []}
+    return None
 
 
 def _plain(settings: Settings) -> Settings:
@@ -67,10 +78,17 @@ def _plain(settings: Settings) -> Settings:
 
 
 def key_of(settings: Settings, case: Case, repeat: int) -> str:
-    text = json.dumps(
-        [settings.get(KEYED_AS, settings), asdict(case), repeat], sort_keys=True, default=str
-    )
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    settings = settings.get(KEYED_AS, settings)
+    asked: dict[str, Any] = {"id": case.id, "input": case.input, "evidence": case.evidence}
+    if "score" in settings:  # as version 1 made its keys
+        asked |= {"expected": case.expected, "fields": case.fields}
+    else:
+        asked["parts"] = [[part.input, *map(part.fields.get, ASKED)] for part in case.parts]
+    return digest_of([settings, asked, repeat])
+
+
+def digest_of(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
 def digest_of_files(files: list[Path]) -> str:

@@ -1,8 +1,8 @@
 """The folder of a comparison. Each result is on disk as soon as its run has ended."""
 
 import json
+import shutil
 import threading
-from collections.abc import Collection, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,11 @@ from filelock import FileLock, Timeout
 
 from ...errors import WrongCall
 from . import private
-from .fingerprints import differences
+from .lines import FIRST_FIELDS, Line
 
 FORMAT = 2
 RESULTS, ABOUT, REPORT, SHEET = "results.jsonl", "comparison.json", "report.html", "results.csv"
-EARLIER = "earlier"
-Line = dict[str, Any]
+EARLIER, REPLIES = "earlier", "replies"
 
 
 class Journal:
@@ -35,33 +34,38 @@ class Journal:
             except OSError as error:
                 raise WrongCall(f"--out: {folder} can't be used: {error.strerror}.") from None
 
-    def check(self, keys: Collection[str], settings: Sequence[dict[str, Any]]) -> None:
-        """All that is here must belong to the comparison that has these keys."""
-        if not self.lines.keys() <= set(keys):
-            raise WrongCall(
-                f"{self.folder} holds results of other settings ({self._differences(settings)}). "
-                "Give another --out, or delete that folder."
-            )
-
-    def adopt(self, settings: Sequence[dict[str, Any]]) -> None:
-        if not self.lines:  # the money is spent all the same
-            self.about = {"account": self.about.get("account", {})}
-        self.remember(format=FORMAT, settings=settings)
+    def close(self) -> None:
+        if self.folder:
+            self._lock.release()
 
     def set_aside(self) -> Path | None:
         """Move the results to a new folder under `earlier`, and go on with none."""
+        place = self.keep_a_copy()
+        if self.folder and place:
+            if (self.folder / REPLIES).exists():
+                (self.folder / REPLIES).rename(place / REPLIES)
+            for name in (REPORT, SHEET, RESULTS):
+                (self.folder / name).unlink(missing_ok=True)
+        self.lines = {}
+        return place
+
+    def keep_a_copy(self) -> Path | None:
         if not (self.folder and self.lines):
             return None
         places = (self.folder / EARLIER / str(number) for number in count(1))
         place = next(place for place in places if not place.exists())
         place.parent.mkdir(mode=0o700, exist_ok=True)
         place.mkdir(mode=0o700)
-        private.replace(place / ABOUT, json.dumps(self.about, indent=1))
-        for name in (REPORT, SHEET, RESULTS):
+        for name in (ABOUT, REPORT, SHEET, RESULTS):
             if (self.folder / name).exists():
-                (self.folder / name).rename(place / name)
-        self.lines = {}
+                shutil.copy(self.folder / name, place / name)
         return place
+
+    def keep_replies(self, key: str, tape: dict[str, Any]) -> None:
+        if self.folder:
+            (self.folder / REPLIES).mkdir(mode=0o700, exist_ok=True)
+            text = json.dumps({"format": FORMAT} | tape, indent=1)
+            private.replace(self.folder / REPLIES / f"{key}.json", text)
 
     def remember(self, **fields: Any) -> None:
         with self._writing:
@@ -70,12 +74,10 @@ class Journal:
                 self._replace(ABOUT, json.dumps(about, indent=1))
 
     def add(self, line: Line) -> None:
+        """A line that replaces another goes to the end of the file, until that is rewritten."""
         with self._writing:
-            is_repeated = line["key"] in self.lines
             self.lines[line["key"]] = line = line | {"format": FORMAT}
-            if is_repeated:
-                self.rewrite()
-            elif self.folder:
+            if self.folder:
                 private.append(self.folder / RESULTS, json.dumps(line) + "\n")
 
     def rewrite(self) -> None:
@@ -89,23 +91,24 @@ class Journal:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(folder / ".lock", mode=private.OWNER_ONLY)
         self._lock.acquire(timeout=0)
-        if (folder / ABOUT).exists():
-            self.about = _parsed((folder / ABOUT).read_bytes(), str(folder / ABOUT), "settings")
-        if (folder / RESULTS).exists():
-            for number, text in enumerate((folder / RESULTS).read_bytes().splitlines(True), 1):
-                if text.strip() and not (self.about and _is_cut_off(text)):
-                    line = _parsed(text, f"{folder / RESULTS}, line {number},", "key")
-                    self.lines[line["key"]] = line
+        self.about, self.lines = read_folder(folder)
         for file in filter(Path.exists, (folder / n for n in (ABOUT, RESULTS, REPORT, SHEET))):
             if not self.about and file.name != RESULTS:
                 raise WrongCall(f"{file} is not from compare. Move it, or give another --out.")
             file.chmod(private.OWNER_ONLY)  # an earlier release left it open to others
 
-    def _differences(self, settings: Sequence[dict[str, Any]]) -> str:
-        for earlier in self.about.get("settings", ()):
-            if fewest := min((differences(earlier, one) for one in settings), key=len):
-                return f"what differs: {', '.join(fewest).replace('_', '-')}"
-        return "other cases, or more of them"
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, Line]]:
+    """Its settings, and its lines by key. Nothing in it is changed."""
+    about, lines = {}, {}
+    if (folder / ABOUT).exists():
+        about = parsed((folder / ABOUT).read_bytes(), str(folder / ABOUT), "settings")
+    if (folder / RESULTS).exists():
+        for number, text in enumerate((folder / RESULTS).read_bytes().splitlines(True), 1):
+            if text.strip() and not (about and _is_cut_off(text)):
+                line = parsed(text, f"{folder / RESULTS}, line {number},", "key", *FIRST_FIELDS)
+                lines[line["key"]] = line
+    return about, lines
 
 
 def _is_cut_off(text: bytes) -> bool:
@@ -119,11 +122,12 @@ def _is_cut_off(text: bytes) -> bool:
     return False
 
 
-def _parsed(text: bytes, place: str, needed: str) -> Line:
+def parsed(text: bytes, place: str, *needed: str) -> Line:
     try:
         data: Line = json.loads(text)
         is_newer = data["format"] > FORMAT
-        if not is_newer and not isinstance(data[needed], str | list):
+        is_whole = data.keys() >= {*needed} and isinstance(data[needed[0]], str | list)
+        if not (is_newer or is_whole):
             raise TypeError
     except (ValueError, KeyError, TypeError, RecursionError):
         raise WrongCall(f"{place} is damaged, or is not from compare. It was left as is.") from None
