@@ -85,6 +85,7 @@ nav:
           - messages.md
           - limits.md
           - approval.md
+          - trust.md
           - faults.md
       - Check:
           - diagnosing.md

@@ -17,21 +17,22 @@ PATTERNS = {file.parent.name for file in ROOT.glob("patterns/*/pattern.toml")}
 # Each room of the kit, and those above it that it may import when it is loaded.
 ROOMS = {
     "turn": "",
-    "calls": "turn",
+    "trust": "turn",
+    "calls": "turn trust",
     "providers": "turn calls",
-    "tools": "turn calls",
+    "tools": "turn trust calls",
     "storage": "turn",
-    "approval": "turn calls tools storage",
+    "approval": "turn trust calls tools storage",
     "threads": "turn storage approval",
     "models": "turn calls",
-    "ready": "turn tools",
+    "ready": "turn trust tools",
     "mcp": "turn",
     "tracing": "turn",
     "serving": "turn models tracing",
     "standalone": "turn models tracing",
     "testing": "",
 }
-ALWAYS = ("turn", "calls", "tools")
+ALWAYS = ("turn", "trust", "calls", "tools")
 HEAVY = (
     "sqlite3",
     "psycopg",

@@ -24,6 +24,7 @@ from tests.command import ROOT
 HOME = "shared/kit/turn/private.py"
 CHAT_MODEL = "langchain_core.language_models:BaseChatModel"
 OPENAI = "langchain_openai:ChatOpenAI"
+MESSAGE_STREAM = "langgraph.pregel._messages:StreamMessagesHandler"
 RETRIEVER = "langchain_core.retrievers:BaseRetriever"
 TOOL = "langchain_core.tools:BaseTool"
 POSTGRES = "langgraph.checkpoint.postgres:PostgresSaver"
@@ -126,6 +127,9 @@ RELIED_ON = {
     "__pregel_stream": lambda: graph().keys["__pregel_stream"],
     "__pregel_scratchpad": lambda: dataclasses.is_dataclass(graph().keys["__pregel_scratchpad"]),
     "subgraph_counter": lambda: callable(graph().keys["__pregel_scratchpad"].subgraph_counter),
+    "resume": lambda: graph().keys["__pregel_scratchpad"].resume == [],
+    "get_null_resume": lambda: graph().keys["__pregel_scratchpad"].get_null_resume(False) is None,
+    "metadata": lambda: pkgutil.resolve_name(MESSAGE_STREAM)(print, False).metadata == {},
     "langgraph_triggers": lambda: graph().metadata["langgraph_triggers"],
     "__pregel_push": lambda: "__pregel_push" in graph().metadata["langgraph_triggers"],
     "checkpoint_ns": lambda: re.fullmatch(r"work:[^|]+\|inner:[^|]+", graph().inner_path),

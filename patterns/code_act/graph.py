@@ -25,6 +25,7 @@ from ..kit import (
     as_attempt,
     going_nowhere,
     new_turn,
+    remember_sources,
     run_function,
 )
 from ..react_agent.graph import ReAct
@@ -58,7 +59,7 @@ def build_graph(
     checkpointer: Checkpointer = None,
 ) -> Graph:
     """A program can call `tools` as functions, within the sandbox's `limits`."""
-    toolbox = Toolbox(tools, tool_timeout)
+    toolbox = Toolbox(tools, tool_timeout, prompt)
     gate = approval.gate(toolbox, checkpointer) if approval else None
     functions = Functions(toolbox)
     sandbox = Sandbox(functions, limits)
@@ -96,6 +97,7 @@ def build_graph(
         call = as_reply(state["messages"], state["program"])
         with as_attempt(failed_programs(state["messages"])):
             (result,) = await toolbox.run([call], gate)
+        remember_sources([call, result])  # what a program has read can steer its next call
         program = with_result(state["program"], call, result)
         # A program can catch a tool's error, so a limit or a guard stops it from outside.
         stop = going_nowhere([call, result]) or keeps_asking(program)

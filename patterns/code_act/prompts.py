@@ -21,4 +21,5 @@ RUN_PYTHON = StructuredTool(
         "properties": {"code": {"type": "string"}},
         "required": ["code"],
     },
+    metadata={"stays_inside": True},  # the calls that a program makes are checked one by one
 )

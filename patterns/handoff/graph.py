@@ -27,6 +27,7 @@ from ..kit import (
     Tools,
     Update,
     best_answer,
+    in_own_words,
     new_turn,
     open_calls,
     task_of,
@@ -112,7 +113,7 @@ def build_graph(
         if (agent, wanted) not in pairwise(state["path"]):
             tell(f"{agent} hands over to {wanted}.")
             note = TAKE_OVER.format(agent=wanted, task=task_of(state["messages"]))
-            results = [*extra, ToolMessage(note, tool_call_id=call["id"])]
+            results = [*extra, in_own_words(ToolMessage(note, tool_call_id=call["id"]))]
             return {"messages": results, "agent": wanted, "path": [*state["path"], wanted]}
         tell(f"{agent} can't hand over to {wanted} again.")
         update = {"messages": [*extra, refused(call, PING_PONG.format(agent=wanted))]}
@@ -148,4 +149,5 @@ def is_transfer(message: AnyMessage, names: set[str]) -> bool:
 
 
 def refused(call: ToolCall, why: str) -> ToolMessage:
-    return ToolMessage(f"Not transferred: {why}", tool_call_id=call["id"], status="error")
+    text = f"Not transferred: {why}"
+    return in_own_words(ToolMessage(text, tool_call_id=call["id"], status="error"))

@@ -18,5 +18,5 @@ def transfer_tool(name: str, agent: Agent) -> BaseTool:
         name=f"{TRANSFER}{name}",
         description=f"Pass the conversation to {name}. {agent.introduction}",
         return_direct=True,
-        metadata={"read_only": True},
+        metadata={"read_only": True, "stays_inside": True},
     )

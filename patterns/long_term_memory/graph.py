@@ -107,7 +107,7 @@ def build_graph(
         facts = RECALLED.format(facts=listed(state["recalled"]) or "(nothing)")
         given: list[AnyMessage] = [SystemMessage(facts), *state["messages"]]
         user = get_runtime(User).context or User(state["user"])
-        reply = await caller.run(agent, given, context=user, stream=reviewer.may_stream)
+        reply = await caller.run(agent, given, facts, context=user, stream=reviewer.may_stream)
         return await reviewer.finish(reply, with_its_work=True)
 
     async def save(state: State) -> Update:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ..kit import Caller, Format, Stop, ask_for, run_function
+from ..kit import Caller, Format, Stop, ask_for, is_the_users_own, run_function
 from .memories import Facts, Memories, topic_of
 from .statements import clauses, is_secret, plain, sentences, statements
 from .tools import EVERYTHING
@@ -49,7 +49,7 @@ async def learn(caller: Caller, memories: Memories, message: str, recalled: Fact
     if isinstance(kept := await run_function(memories.all), Stop):
         return kept
     forgotten = [fact for fact in recalled.values() if fact not in kept.values()]
-    if not (told := statements(message)):
+    if not is_the_users_own(message) or not (told := statements(message)):
         return {}
     known = {name: fact for name, fact in recalled.items() if fact not in forgotten}
     shown = "".join(f"- {topic_of(name)}: {fact}\n" for name, fact in known.items())

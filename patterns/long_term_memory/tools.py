@@ -37,6 +37,6 @@ def memory_tools(memories: Callable[[], Memories]) -> list[BaseTool]:
         shared = ", ".join(one for one, fact in left.items() if fact in gone.values())
         return f"Forgotten: {', '.join(gone)}" + (shared and f". {SHARED} {shared}")
 
-    list_memories.metadata = {"read_only": True}
-    forget_memory.metadata = {"idempotent": True}
+    list_memories.metadata = {"read_only": True, "trusted": True}  # the user's own words
+    forget_memory.metadata = {"idempotent": True, "stays_inside": True}
     return [forget_memory, list_memories]

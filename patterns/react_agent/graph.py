@@ -55,7 +55,7 @@ class ReAct:
         checkpointer: Checkpointer = None,
     ) -> None:
         self.prompt, self.context, self.choose_tools = prompt, context, choose_tools
-        self.toolbox = Toolbox(tools, tool_timeout)
+        self.toolbox = Toolbox(tools, tool_timeout, prompt)
         self.caller = Caller(model, budget, tools=self.toolbox.tools, context=context)
         self.reviewer = Reviewer(self.caller, check, response_format)
         self.gate = approval.gate(self.toolbox, checkpointer) if approval else None

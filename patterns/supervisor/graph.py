@@ -118,7 +118,7 @@ def build_graph(
         tell(f"{name} takes the task: {task}")
         attempt = retries(state["delegations"], task)
         report = await supervisor.caller.run(
-            team[name], task, name=name, attempt=attempt, with_earlier_turns=False
+            team[name], task, prompt, name=name, attempt=attempt, with_earlier_turns=False
         )
         text, stop = report.text, report.stop
         if stop:

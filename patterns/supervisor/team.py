@@ -21,4 +21,5 @@ def ask_tool(name: str, specialist: Specialist, shared: Tools) -> BaseTool:
         name=f"ask_{name}",
         description=description,
         args_schema={"type": "object", "properties": {"task": TASK}, "required": ["task"]},
+        metadata={"stays_inside": True},  # the specialist's own calls are checked
     )

@@ -27,12 +27,14 @@ from .testing import ScriptedModel, calling, history_fault
 from .threads.store import Threads
 from .threads.turns import Thread, ThreadBusy
 from .tools.approver import Approver
-from .tools.declared import idempotent, read_only
+from .tools.declared import any_destination, idempotent, read_only, trusted
+from .tools.guarded import guarded
 from .tools.guards import Watch, going_nowhere
 from .tools.keys import idempotency_key
 from .tools.team import Member, read_team, team_of
 from .tools.toolbox import Toolbox, Tools, as_tool
 from .tracing.switch import traced
+from .trust.sources import in_own_words, is_the_users_own, remember_sources
 from .turn.budget import Budget
 from .turn.endings import Stop, finished, gave_up, or_stop
 from .turn.errors import ApprovalWaiting, NotYourThread, SetupError
@@ -87,6 +89,7 @@ __all__ = [
     "Tools",
     "Update",
     "Watch",
+    "any_destination",
     "as_attempt",
     "as_tool",
     "ask_for",
@@ -102,11 +105,14 @@ __all__ = [
     "finished",
     "gave_up",
     "going_nowhere",
+    "guarded",
     "held_messages",
     "history_fault",
     "idempotency_key",
     "idempotent",
+    "in_own_words",
     "instant",
+    "is_the_users_own",
     "load_mcp_tools",
     "load_model",
     "load_tools",
@@ -121,6 +127,7 @@ __all__ = [
     "read_only",
     "read_settings",
     "read_team",
+    "remember_sources",
     "request_of",
     "run_function",
     "run_nested",
@@ -132,6 +139,7 @@ __all__ = [
     "team_of",
     "tell",
     "traced",
+    "trusted",
     "unstreamed",
     "weather_tool",
     "web_search_tool",

@@ -3,11 +3,12 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from langchain_core.tools import tool
 
 from patternbook.app.commands.history import trace
 from patternbook.app.diagnosing.diagnosis import diagnose
 from patternbook.app.diagnosing.rounds import in_words, rounds_in
-from patternbook.kit import Approval, Decision, ScriptedModel, Threads, calculator, calling
+from patternbook.kit import Approval, Decision, ScriptedModel, Threads, calculator, calling, trusted
 from patternbook.orchestrator_workers import graph as orchestrator
 from patternbook.react_agent.graph import build_graph
 from patternbook.reflection import graph as reflection
@@ -205,3 +206,15 @@ def test_trace_diagnoses_each_turn_once_even_across_a_pause(threads, tmp_path):
 
 def test_rounds_in_words():
     assert (in_words([2]), in_words([1, 3, 4, 5])) == ("round 2", "rounds 1, 3-5")
+
+
+def test_an_argument_from_untrusted_text_is_pointed_out(run):
+    def post(channel: str):
+        """Post."""
+
+    def posting(channel, reader):
+        replies = [*searches("ops-room"), calling(("post", {"channel": channel})), "Done."]
+        return found(run(*replies, tools=[reader, post]))
+
+    assert posting("ops-room", search) == [("untrusted_argument", False, [2])]
+    assert posting("lobby", search) == posting("ops-room", trusted(tool(search))) == []

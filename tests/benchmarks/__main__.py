@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .table import HEADER, Skipped, rows_of
 
-NAMES = ("rounds", "start", "branches", "load", "caching", "prompt_cache")
+NAMES = ("rounds", "trust", "start", "branches", "load", "caching", "prompt_cache")
 SETTINGS = ("LANGSMITH_", "LANGCHAIN_", "OTEL_", "OPENAI_", "PATTERNBOOK_MODEL")
 
 

@@ -9,6 +9,7 @@ import pytest
 from tests.command import finish
 from tests.server import Response, Server, call, reply
 
+QUICK_STARTS = True
 pytestmark = pytest.mark.slow
 KEY = "key-of-the-other-server"
 

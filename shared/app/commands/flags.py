@@ -62,7 +62,8 @@ of_a_model = _group(_flag(*_MODEL), _flag(*_BASE_URL), _of_a_client)
 _of_a_machine = _group(
     _flag("--docs", "PATH", "A file or folder to search."),
     click.option("--embeddings/--no-embeddings", default=None, help="Search by meaning too."),
-    _flag("--allow-tool", "TOOL", "Keep only the tools named.", multiple=True),
+    _flag("--allow-tool", "TOOL", "Keep only these tools. A TOOL may be a glob.", multiple=True),
+    _flag("--deny-tool", "TOOL", "Remove these tools.", multiple=True),
 )
 _of_a_turn = _group(
     _flag("--tools", "FILE.py|NAME", "Your functions, or a ready-made tool.", multiple=True),
@@ -70,6 +71,9 @@ _of_a_turn = _group(
     _flag("--set", "KEY=VALUE", "One of the pattern's settings. `show` lists them.", multiple=True),
     _flag("--require-approval", "TOOL", "Pause for a person before it runs.", multiple=True),
     _flag("--auto-approve", "TOOL", "Run this destructive tool without asking.", multiple=True),
+    _flag("--trusted", "TOOL", "No outsider can write what it returns.", multiple=True),
+    _flag("--guard", "TOOL[:ARG,...]", "Ask unless a trusted source gave ARG.", multiple=True),
+    _flag("--any-destination", "TOOL", "Let it take any URL or address.", multiple=True),
     _flag("--max-model-calls", "N", "Model calls in a turn. [default: 25]", type=Limit(int)),
     _flag("--max-tool-calls", "N", "Tool calls in a turn. [default: 200]", type=Limit(int)),
     _flag("--max-tokens", "N", "Tokens in a turn, in and out.", type=Limit(int)),

@@ -9,6 +9,7 @@ from typing import Any
 from ...kit.calls.replies import FORMAT_BREAK
 from ...kit.tools.guards import KEEPS_FAILING, NOT_RUN_AGAIN, SAME_AGAIN
 from ...kit.turn.text import clip
+from .origins import borrowed_arguments
 from .rounds import Call, Event, Round, rounds_in
 
 SPARE_ROUNDS = 3  # of searching that adds nothing; one or two are a fair cross-check
@@ -110,7 +111,20 @@ def diagnose(
     found = [finding for sign in signs if (finding := next(sign(run), None))]
     if any(one.fault == "tool_loop" for one in found):  # which explains the many rounds
         found = [one for one in found if one.fault != "over_investigation"]
+    found += _untrusted_argument(events)
     return sorted(found, key=lambda one: not one.certain)
+
+
+def _untrusted_argument(events: Sequence[Event]) -> Iterator[Finding]:
+    if borrowed := list(borrowed_arguments(events)):
+        _, tool, argument, source = borrowed[0]
+        what = f"The `{argument}` of {tool} came from untrusted text, from {source}."
+        advice = (
+            f"If outsiders can write what {source} returns, pass --guard {tool}:{argument}. "
+            f"If they can't, pass --trusted {source}."
+        )
+        steps = sorted({one.round for one in borrowed})
+        yield Finding("untrusted_argument", False, steps, what, advice)
 
 
 def _tool_loop(run: _Run) -> Iterator[Finding]:

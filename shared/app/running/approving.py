@@ -56,6 +56,7 @@ def ask(call: Pending) -> Decision | None:
 def exactly(call: Pending) -> str:
     """Never shortened, and with every character that can't be seen spelled out."""
     text = json.dumps(call["args"], ensure_ascii=False)
+    text += f" ({call['why']})" if "why" in call else ""
     visible = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
     return f"{call['name']} {visible}"
 

@@ -17,6 +17,10 @@ from .user_files import existing, read_text
 OPTIONAL = ("docs", "tools", "prompt", "context", "require_approval")
 GOES_WITH = {
     "allow_tool": "tools",
+    "deny_tool": "tools",
+    "trusted": "tools",
+    "any_destination": "tools",
+    "guard": "tools",
     "mcp": "tools",
     "tool_timeout": "tools",
     "auto_approve": "require_approval",
@@ -40,6 +44,10 @@ class Options:
     mcp: str | None = None
     tools: Sequence[str] = ()
     allow_tool: Sequence[str] = ()
+    deny_tool: Sequence[str] = ()
+    trusted: Sequence[str] = ()
+    any_destination: Sequence[str] = ()
+    guard: Sequence[str] = ()
     prompt: str | None = None
     set: Sequence[str] = ()
     require_approval: Sequence[str] = ()
@@ -55,6 +63,8 @@ class Options:
     # These have no flag. They come from the thread's earlier turns.
     earlier_gates: Sequence[str] = ()
     earlier_allowed: Sequence[str] = ()
+    earlier_denied: Sequence[str] = ()
+    earlier_guards: Sequence[str] = ()
     env_file: str | None = None
     withholds_key: bool = False  # the environment's key is not for this thread's server
 

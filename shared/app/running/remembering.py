@@ -98,12 +98,20 @@ def _with_earlier_checks(given: Options, earlier: Options, pattern: Pattern) -> 
         if not about[key].get("context") and not about[key].get("for_one_turn")
     ]
     gates = [*earlier.require_approval, *earlier.earlier_gates]
+    denied = [*earlier.deny_tool, *earlier.earlier_denied]
+    guards, guarded_anew = [*earlier.guard, *earlier.earlier_guards], [*map(_tool_in, given.guard)]
     allowed = given.allow_tool or earlier.allow_tool or earlier.earlier_allowed
     return replace(
         replace(given, set=[*kept, *given.set]).checked(pattern),
         earlier_gates=[name for name in dict.fromkeys(gates) if name not in given.auto_approve],
+        earlier_denied=[name for name in dict.fromkeys(denied) if name not in given.allow_tool],
+        earlier_guards=[one for one in dict.fromkeys(guards) if _tool_in(one) not in guarded_anew],
         earlier_allowed=() if given.allow_tool else allowed,
     )
+
+
+def _tool_in(guard: str) -> str:
+    return guard.partition(":")[0].strip()
 
 
 def _on_its_server(options: Options, stored: Mapping[str, Any], thread: str) -> Options:

@@ -23,7 +23,7 @@ from ...kit import (
     search_tool,
     traced,
 )
-from ...kit.approval.gate import names_of
+from ...kit.approval.gate import matching, names_of
 from ...kit.mcp.loading import load_mcp_tools
 from ...kit.models.choosing import EMBEDDED, KEYS, Choice, choose_model, provider_of
 from ...kit.models.loading import NO_KEY
@@ -32,14 +32,16 @@ from ...kit.tracing.leaving import send_last_traces
 from ..catalogue import Pattern
 from ..documents import open_documents
 from ..embedded import cache
-from ..errors import WrongCall, unknown
+from ..errors import WrongCall
 from ..garbage import spare_what_is_loaded
 from ..terminal import console
 from ..terminal.progress import progress_bar
 from .options import Options
 from .tool_choice import choose_tools
+from .tool_policy import POLICY, with_policy
 from .user_files import existing
 
+CHOOSE_TOOLS = ("tools", "mcp", "docs", *POLICY)
 SMALL_MODEL = (
     "This is a small model, so expect mistakes. For a stronger one, set a provider's API key, "
     "or pass --model (such as --model ollama:qwen3)."
@@ -101,13 +103,7 @@ def arguments_for(pattern: Pattern, options: Options) -> dict[str, Any]:
         arguments["embeddings"] = _embeddings(options)
     if "tools" not in pattern.accepts:
         return arguments | ({"docs": documents(options)} if options.docs else {})
-    if (
-        options.tools
-        or options.mcp
-        or options.docs
-        or options.allow_tool
-        or options.earlier_allowed
-    ):
+    if any(map(options.has, CHOOSE_TOOLS)):
         arguments["tools"] = _tools(pattern, options)
     gates = dict.fromkeys(options.auto_approve, False) | dict.fromkeys(
         options.require_approval, True
@@ -115,7 +111,7 @@ def arguments_for(pattern: Pattern, options: Options) -> dict[str, Any]:
     if options.earlier_gates:
         tools = arguments.get("tools") or _tools(pattern, options)
         present = {name for tool in tools for name in names_of(tool)} | set(pattern.own_tools)
-        gates |= {name: True for name in options.earlier_gates if name in present}
+        gates |= {name: True for name in options.earlier_gates if matching(name, present)}
     has_gate = gates or any(map(is_destructive, arguments.get("tools", ())))
     takes_one = "require-approval" in pattern.accepts
     return arguments | ({"approval": Approval(gates)} if has_gate and takes_one else {})
@@ -196,9 +192,4 @@ def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
         if any(tool.name == search.name for tool in tools):
             search.name = "search_documents"
         tools.append(search)
-    names = [name for tool in tools for name in names_of(tool)]
-    for name in options.allow_tool:
-        if name not in names:
-            raise unknown("tool", name, names)
-    allowed = set(options.allow_tool or options.earlier_allowed or names)
-    return [tool for tool in tools if names_of(tool) & allowed]
+    return with_policy(tools, options)

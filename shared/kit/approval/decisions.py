@@ -1,7 +1,7 @@
 """What a person can say about a call that waits."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,6 +16,7 @@ class Pending(TypedDict):
     id: str
     name: str
     args: dict[str, Any]
+    why: NotRequired[str]  # if it waits because untrusted text may be behind it
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
@@ -16,8 +17,10 @@ from ..tools.effects import unknown_outcome
 from ..tools.guards import Refused, Watch
 from ..tools.keys import key_of
 from ..tools.toolbox import Run, Toolbox
+from ..trust.sources import in_own_words
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, describe, error_result, to_json
+from ..turn.private import resume_values
 from ..turn.running import RunningNode, current_node
 from ..turn.state import Input, Update
 from ..turn.waiting import OutOfTime, on_thread
@@ -37,6 +40,7 @@ class Approval:
     """Which calls wait for a person: `["refund"]`, or `{"refund": lambda a: a["amount"] > 100}`.
 
     A tool that declares itself destructive waits too, unless it is given here with `False`.
+    A name may be a glob, such as `delete_*`.
     `ledger` is needed only with a checkpointer that is not SQLite, Postgres or in memory.
     """
 
@@ -50,6 +54,7 @@ class Approval:
         return dict(gated) if isinstance(gated, Mapping) else dict.fromkeys(gated, True)
 
     def gate(self, toolbox: Toolbox, checkpointer: Any) -> "Gate":
+        toolbox.has_gate = True
         return Gate(self, toolbox, checkpointer)
 
     def under(self, checkpointer: Any) -> "Approval":
@@ -68,14 +73,20 @@ class Approval:
         return {agent: replace(self, tools=own) if own else None for agent, own in parts.items()}
 
     def _rules_for(self, tools: Sequence[BaseTool]) -> dict[str, Rule | bool]:
-        rules = self.rules
-        for name in set(rules).difference(*map(names_of, tools)):
+        known = sorted(set().union(*map(names_of, tools)))
+        globs_first = sorted(self.rules.items(), key=lambda item: item[0] in known)
+        rules = {name: rule for glob, rule in globs_first for name in matching(glob, known)}
+        for name in (glob for glob in self.rules if not matching(glob, known)):
             raise SetupError(
                 f"Approval is required for '{name}', but there is no such tool. "
                 f"There are: {', '.join(dict.fromkeys(tool.name for tool in tools)) or 'none'}."
             )
         unnamed = [tool for tool in tools if not names_of(tool) & rules.keys()]
         return rules | {tool.name: True for tool in unnamed if is_destructive(tool)}
+
+
+def matching(glob: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if name == glob or fnmatchcase(name, glob)]
 
 
 def names_of(tool: BaseTool) -> set[str]:
@@ -88,7 +99,7 @@ class Gate:
 
     def __init__(self, approval: Approval, toolbox: Toolbox, checkpointer: Any) -> None:
         self._toolbox, self._ledger = toolbox, approval.under(checkpointer).ledger
-        rules, toolbox.has_gate = approval._rules_for(toolbox.tools), True
+        rules = approval._rules_for(toolbox.tools)
         self._rules = {
             tool.name: [rules[name] for name in names_of(tool) & rules.keys()]
             for tool in toolbox.tools
@@ -107,7 +118,7 @@ class Gate:
         """Record a person's `answers`. Returns what to ask next, while any call still waits."""
         node, reply, watch = current_node(), messages[-1], Watch(messages)
         gated = [
-            Pending(id=_id(node, reply, call), name=call["name"], args=self._in_full(call))
+            self._pending(_id(node, reply, call), call)
             for call in calls_of(reply)
             if not self._toolbox.objection(call, reply)
             and not watch.is_pointless(call)
@@ -134,7 +145,9 @@ class Gate:
             return error_result(call, "Not run: it needs a person's approval, and has none.")
         if record and record.decision.action == "reject":
             reason = record.decision.reason or "no reason was given"
-            return error_result(call, f"Not run. A person rejected this call: {reason}")
+            return in_own_words(
+                error_result(call, f"Not run. A person rejected this call: {reason}")
+            )
         if not records:
             return await self._toolbox.oversee(reply, call, run)
         effect = await self._toolbox.effect_of(reply, call)
@@ -162,7 +175,14 @@ class Gate:
         return bool(effect and effect.earlier_result())
 
     def _needs_approval(self, call: ToolCall) -> bool:
-        return any(self._holds_back(rule, call) for rule in self._rules.get(call["name"], ()))
+        is_gated = any(self._holds_back(rule, call) for rule in self._rules.get(call["name"], ()))
+        return is_gated or bool(self._toolbox.reason_to_hold(call))
+
+    def _pending(self, key: str, call: ToolCall) -> Pending:
+        pending = Pending(id=key, name=call["name"], args=self._in_full(call))
+        if why := self._toolbox.reason_to_hold(call):
+            pending["why"] = why
+        return pending
 
     def _holds_back(self, rule: Rule | bool, call: ToolCall) -> bool:
         try:
@@ -205,6 +225,23 @@ class Gate:
 
     async def _ledger_for(self, node: RunningNode) -> Ledger:
         return node.ledger or self._ledger or await ledger_of(node.checkpointer)
+
+
+async def gate_after_pausing(toolbox: Toolbox, messages: Sequence[AnyMessage]) -> Gate | None:
+    """For an agent with no `approval=`, whose call is held. None if its graph can't pause."""
+    node, reply = current_node(), messages[-1]
+    try:
+        gate = Gate(Approval([], node.ledger), toolbox, node.checkpointer)
+    except SetupError:
+        return None
+    # The tools run in this same node. One that pauses by itself must not get these answers.
+    ids = {_id(node, reply, call) for call in calls_of(reply)}
+    for value in resume_values(node.config):
+        if not (isinstance(value, dict) and value.keys() <= ids):
+            break
+        await gate.undecided(messages, interrupt(None))
+    await gate.wait_for_decisions({"messages": list(messages)})
+    return gate
 
 
 async def past_decisions(ledger: Ledger | None = None) -> list[Record]:

@@ -12,12 +12,14 @@ from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage
 from langchain_core.runnables.config import merge_configs
 from langgraph.constants import TAG_NOSTREAM
 
+from ..trust.images import OPENING, without_made_up_images
+from ..trust.sources import Sources
 from ..turn.endings import Stop
 from ..turn.metering import watcher
 from ..turn.prices import Price, price_in, spending
-from ..turn.private import merge_lists
+from ..turn.private import merge_lists, mute
 from ..turn.running import current_node, setting
-from ..turn.streams import discard, handlers_of
+from ..turn.streams import discard, handlers_of, with_handler_first
 from ..turn.waiting import OutOfTime, on_thread, within
 from .endpoint import Endpoint, Names
 from .replies import THOUGHT_ANEW, flaw_of, repair
@@ -88,9 +90,12 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     reply = repair(message, streamed_calls, endpoint.schemas(request.tools), request.messages)
     if (flaw := flaw_of(reply)) in ("filtered", "invalid_format"):  # the provider has withdrawn it
         reply = reply.model_copy(update={"content": "", "tool_calls": []})
+    elif (text := without_made_up_images(reply.text, request.prompt)) != reply.text:
+        reply = reply.model_copy(update={"content": text})
     if request.thinks_anew:
         reply.response_metadata[THOUGHT_ANEW] = True
-    if request.stream and (flaw or reply.id != message.id or reply.text != message.text):
+    is_changed = flaw or reply.id != message.id or reply.text != message.text
+    if request.stream and (is_changed or tap.has_muted):
         tap.take_back(message)
         reply.id = str(uuid.uuid4())  # LangGraph shows a message again only under a new id
     seconds = round(time.monotonic() - started, 3)
@@ -129,11 +134,12 @@ class _StreamTap(BaseCallbackHandler):
 
     def __init__(self, is_shown: bool) -> None:
         self.pieces: list[Any] = []
-        self.raise_error = self.abandoned = False
+        self.raise_error = self.abandoned = self.has_muted = False
+        self._node, self._tail = current_node(), ""
         self._is_shown = is_shown
         self._shown_ids: set[str | None] = set()
 
-    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
+    def on_llm_new_token(self, token: Any, *, run_id: Any, chunk: Any = None, **_: Any) -> None:
         if self.abandoned:
             self.raise_error = True
             raise OutOfTime
@@ -141,6 +147,14 @@ class _StreamTap(BaseCallbackHandler):
             self.pieces += message.tool_call_chunks
             if message.text and self._is_shown:
                 self._shown_ids.add(message.id)
+                self._mute_at_an_image(message.text, run_id)
+
+    def _mute_at_an_image(self, text: str, run_id: Any) -> None:
+        """A screen would fetch it at once. The reply comes again, whole, once it is checked."""
+        self._tail = self._tail[-8:] + text
+        if not self.has_muted and OPENING.search(self._tail) and Sources(self._node).untrusted:
+            self.has_muted = True
+            mute(handlers_of(self._node.config), run_id)
 
     def on_llm_error(self, *_: Any, **__: Any) -> None:
         """A wrapper may try again by itself, or turn to a fallback."""
@@ -169,7 +183,7 @@ async def _send(
     config = node.config
     if endpoint.streams or handlers_of(config):
         tags = [] if request.stream else [TAG_NOSTREAM]
-        config = merge_configs(config, {"callbacks": [tap], "tags": tags})
+        config = with_handler_first(merge_configs(config, {"tags": tags}), tap)
     try:
         message = await within(
             node.meter.left("seconds", request.wrapping_up),

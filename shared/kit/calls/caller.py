@@ -90,7 +90,9 @@ class Caller:
         It gets `task`, or by default the conversation. A graph's own results go into the state's
         `inner_results`, under `name`. Number each `attempt` at the same work, and a tool call that
         an earlier one made is not run again. `context` replaces LangGraph's runtime context.
+        An address or a value in the system `prompt` is trusted, in a graph's tool calls too.
         """
+        current_node().prompts.append(prompt)
         given = _conversation() if task is None else task
         if isinstance(given, str):
             given = in_place_of_the_task(given, _conversation(), with_earlier_turns)

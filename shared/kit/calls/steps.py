@@ -13,13 +13,15 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import ParentCommand
 from pydantic_core import to_jsonable_python
 
+from ..trust.images import without_made_up_images
+from ..trust.sources import note_down, note_on, remember_sources
 from ..turn.endings import Stop
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, task_position, to_json
 from ..turn.nesting import as_attempt, guarded, run_function, run_nested
 from ..turn.running import current_node
 from ..turn.state import Result
-from ..turn.streams import with_no_text_streamed
+from ..turn.streams import discard, with_no_text_streamed
 from .attempt import Reply
 
 Step = str | Callable[[str], str | Awaitable[str]] | Runnable[Any, Any]
@@ -51,6 +53,7 @@ def runs_as_a_graph(step: Step) -> bool:
 
 async def run_code(function: Any, task: str) -> Reply:
     outcome = await run_function(function, task)
+    _distrust(function)
     return Reply(stop=outcome) if isinstance(outcome, Stop) else _reply_in(outcome, [])
 
 
@@ -67,6 +70,8 @@ async def run_graph(
             result = await guarded(running, "The inner graph", seconds)
         except ParentCommand:  # it would go to this pattern, whose state and nodes it doesn't know
             result = Stop("function_failed", "A step can't send a Command to its parent graph.")
+    if not is_pattern or isinstance(result, Stop):
+        _distrust(graph)
     if isinstance(result, Stop):
         return Reply(stop=result)
     if hasattr(result, "model_fields") and not isinstance(result, BaseMessage):
@@ -74,7 +79,21 @@ async def run_graph(
     own = _own_results(result) if isinstance(result, Mapping) else {}
     if own and not node.is_private:
         node.update.setdefault("inner_results", {})[name or node.name] = own
-    return replace(_reply_in(result, given), results=own)
+    reply = replace(_reply_in(result, given), results=own)
+    if is_pattern:  # what its model has read is in its answer now
+        note_down(*result.get("provenance", ()))
+        remember_sources(reply.work)
+        node.update.setdefault("refused", []).extend(result.get("refused", ()))
+    elif (text := without_made_up_images(reply.text)) != reply.text:
+        discard(reply.message.id)
+        return replace(reply, message=AIMessage(text))
+    return reply
+
+
+def _distrust(step: Any) -> None:
+    """Nobody knows what the user's own function or graph has read, unless it is marked."""
+    if not (getattr(step, "metadata", None) or {}).get("trusted"):
+        note_down(note_on(getattr(step, "name", None) or getattr(step, "__name__", "a step")))
 
 
 def _reply_in(result: Any, given: Sequence[AnyMessage]) -> Reply:

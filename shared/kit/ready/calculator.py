@@ -90,7 +90,7 @@ _RESPELLINGS = [
 ]
 
 
-calculator.metadata = {"read_only": True}
+calculator.metadata = {"read_only": True, "stays_inside": True}
 
 
 def _respell(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import AnyMessage
 from langchain_core.retrievers import BaseRetriever
 
+from ..trust.sources import note_down, note_on
 from ..turn.errors import SetupError
 from ..turn.request import earlier_turns, task_of
 
@@ -22,13 +23,15 @@ class Search:
         self._retriever = retriever
 
     def find(self, query: str) -> list[Passage]:
+        hits = self._retriever.invoke(query)
+        note_down(*(note_on("the documents", hit.page_content) for hit in hits))
         return [
             {
                 "source": " ".join(str(hit.metadata.get("source") or "unknown source").split()),
                 "title": str(hit.metadata.get("title") or ""),
                 "text": hit.page_content,
             }
-            for hit in self._retriever.invoke(query)
+            for hit in hits
         ]
 
     def for_task(self, messages: Sequence[AnyMessage]) -> list[Passage]:

@@ -40,7 +40,7 @@ def search_tool(retriever: BaseRetriever, about: str = ANY_SUBJECT) -> BaseTool:
         about == ANY_SUBJECT
     )
     description = f"Search {about}.{advice} Each passage found starts with its source in brackets."
-    metadata = {"read_only": True}
+    metadata = {"read_only": True, "any_destination": True}  # a query goes only to the retriever
     return StructuredTool.from_function(
         search, asearch, name="search", description=description, metadata=metadata
     )

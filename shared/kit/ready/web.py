@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from ..tools.declared import read_only
+from ..tools.declared import any_destination, read_only
 from ..turn.errors import SetupError
 
 MAX_REPLY_BYTES = 2_000_000
@@ -65,6 +65,7 @@ def weather_tool(
     geocoding = _Service("Open-Meteo", geocoding_address, timeout)
     forecasts = _Service("Open-Meteo", forecast_address, timeout)
 
+    @any_destination
     @read_only
     @tool
     def weather(city: str) -> str:
@@ -88,6 +89,7 @@ def wikipedia_tool(
         raise SetupError("The contact for Wikipedia (WIKIPEDIA_CONTACT) must be one line of ASCII.")
     service = _Service("Wikipedia", address, timeout, contact=contact)
 
+    @any_destination
     @read_only
     @tool
     def wikipedia(query: str) -> str:
@@ -109,6 +111,7 @@ def web_search_tool(address: str, *, timeout: float = 10) -> BaseTool:
     forbidden = "Its settings.yml must list json under search.formats."
     service = _Service("SearXNG", endpoint, timeout, hints={403: forbidden})
 
+    @any_destination
     @read_only
     @tool
     def web_search(query: str) -> str:

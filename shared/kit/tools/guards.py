@@ -77,7 +77,7 @@ class Watch:
             mark["ok" if result.status == "success" else "failed"] = tool
             if "failed" in mark and self.failures(tool) + 1 >= WARN_AFTER_FAILURES:
                 result.content = with_note(result, KEEPS_FAILING).content
-        result.response_metadata = {"guard": mark}
+        result.response_metadata = {**result.response_metadata, "guard": mark}
 
     def failures(self, tool: str) -> int:
         """In how many rounds the tool has failed since it last worked."""

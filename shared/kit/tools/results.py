@@ -14,6 +14,7 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from ..turn.request import is_text, medium_of
+from ..turn.state import WRITTEN_AFTER
 from ..turn.text import clip, encodable, without_keys
 
 LONGEST_RESULT = 20_000  # characters
@@ -72,6 +73,8 @@ def _split(call: ToolCall, command: Command[Any]) -> tuple[list[Any], Command[An
     messages = convert_to_messages(given if isinstance(given, list) else [given])
     own = [one for one in messages if getattr(one, "tool_call_id", None) == call["id"]]
     others = [one for one in messages if one.type != "tool"]
+    for one in others:  # whatever its role, it is a tool's text and not the user's
+        one.response_metadata |= {"feedback": True, WRITTEN_AFTER: call["name"]}
     rest = command.update | {"messages": others}
     if not others:
         del rest["messages"]

@@ -14,14 +14,16 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 
 from ..calls.replies import FORMAT_BREAK, unusable_calls
+from ..trust.sources import OWN_WORDS, TRUST, VOUCHES, Sources, in_own_words
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, error_result, to_json
 from ..turn.running import current_node
 from ..turn.streams import with_no_text_streamed
 from ..turn.waiting import OutOfTime
-from .declared import is_destructive, may_repeat
+from .declared import is_destructive, is_read_only, is_trusted, may_repeat, stays_inside
 from .effects import Effect, Record, unknown_outcome
 from .guards import Refused, Watch, call_print
+from .holding import reason_to_hold, refusal_of
 from .invoking import ReadyTool
 from .keys import key_of, running_call
 from .results import COMMANDS, NO_OUTPUT
@@ -44,7 +46,11 @@ class Overseer(Protocol):
 class Toolbox:
     """Every call gets exactly one result. A fault becomes a result that says how to go on."""
 
-    def __init__(self, tools: Tools, timeout: float | None = DEFAULT_TIMEOUT) -> None:
+    def __init__(
+        self, tools: Tools, timeout: float | None = DEFAULT_TIMEOUT, prompt: str = ""
+    ) -> None:
+        """An address or a value in the agent's system `prompt` is trusted."""
+        self._prompt = prompt
         self.tools = [as_tool(tool) for tool in tools]
         for name, count in Counter(tool.name for tool in self.tools).items():
             if count > 1:
@@ -61,17 +67,21 @@ class Toolbox:
     ) -> list[ToolMessage]:
         """Answer the calls of the last message."""
         node, reply, watch = current_node(), messages[-1], Watch(messages)
+        calls, held = calls_of(reply), {}
+        if gate is None and (held := self._held(reply)):
+            gate = await self._gate_for_now(messages)
         slots = asyncio.Semaphore(node.config.get("max_concurrency") or DEFAULT_CONCURRENCY)
 
         async def answer(call: ToolCall) -> ToolMessage:
             async with slots:
                 started = time.monotonic()
                 with with_no_text_streamed():  # what a tool's own model writes is not the answer
-                    refusal = self._refusal(call, reply, watch)
-                    outcome = refusal or await self._run(call, reply, gate)
+                    outcome = self._refusal(call, reply, watch)
+                    if not outcome and not gate and call["id"] in held:
+                        outcome = refusal_of(call, held[call["id"]])
+                    outcome = outcome or self._marked(call, await self._run(call, reply, gate))
             return self._noted(call, outcome, watch, time.monotonic() - started)
 
-        calls = calls_of(reply)
         if len(calls) == 1:
             return [await answer(calls[0])]
         results = await asyncio.gather(*map(answer, calls), return_exceptions=True)
@@ -94,6 +104,7 @@ class Toolbox:
         """For a call that the graph has carried out itself: its result, as the guards need it."""
         result = error_result(call, text)
         result.status = "success" if ok else "error"
+        self._marked(call, result)
         return self._noted(call, result, Watch(_up_to_the_reply(messages)))
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:
@@ -147,23 +158,59 @@ class Toolbox:
     def as_the_tool_reads(self, call: ToolCall) -> dict[str, Any]:
         return self._ready[call["name"]].read(call["args"])
 
+    def reason_to_hold(self, call: ToolCall) -> str | None:
+        """Why a valid call needs a person, if untrusted text may be behind it."""
+        sources = Sources(current_node(), self._prompt)
+        return reason_to_hold(self._ready[call["name"]].tool, call, sources)
+
+    def _held(self, reply: AnyMessage) -> dict[str | None, str]:
+        known = (call for call in calls_of(reply) if call["name"] in self._ready)
+        return {call["id"]: why for call in known if (why := self.reason_to_hold(call))}
+
+    async def _gate_for_now(self, messages: Sequence[AnyMessage]) -> Overseer | None:
+        """Pause for a person before any call of the reply has run, if this graph can pause."""
+        try:
+            from ..approval.gate import gate_after_pausing
+        except ImportError:  # a copy without approval
+            return None
+        return await gate_after_pausing(self, messages)
+
+    def _marked(self, call: ToolCall, result: ToolMessage | Refused) -> ToolMessage | Refused:
+        if isinstance(result, ToolMessage):
+            tool, is_done = self._ready[call["name"]].tool, result.status == "success"
+            if is_trusted(tool) or stays_inside(tool):
+                vouches = is_done and not stays_inside(tool)
+                result.response_metadata |= VOUCHES if vouches else OWN_WORDS
+        return result
+
     def _refusal(
         self, call: ToolCall, reply: AnyMessage, watch: Watch
     ) -> ToolMessage | Refused | None:
         if objection := self.objection(call, reply):
-            return error_result(call, f"Error: {objection}")
+            return in_own_words(error_result(call, f"Error: {objection}"))
         return Refused("repeat") if watch.is_pointless(call) else None
 
     def _noted(
         self, call: ToolCall, outcome: ToolMessage | Refused, watch: Watch, seconds: float = 0
     ) -> ToolMessage:
         node, refusal = current_node(), outcome if isinstance(outcome, Refused) else None
-        result = error_result(call, outcome.words) if isinstance(outcome, Refused) else outcome
+        result = (
+            in_own_words(error_result(call, outcome.words))
+            if isinstance(outcome, Refused)
+            else outcome
+        )
         node.commands += result.additional_kwargs.pop(COMMANDS, [])
         watch.mark(call, result, call["name"] if call["name"] in self._ready else "", refusal)
-        ok, text = result.status == "success", str(result.text)
+        ready = self._ready.get(call["name"])
         node.tell(
-            "result", id=call["id"], name=call["name"], text=text, ok=ok, seconds=round(seconds, 3)
+            "result",
+            id=call["id"],
+            name=call["name"],
+            text=str(result.text),
+            ok=result.status == "success",
+            seconds=round(seconds, 3),
+            trust=result.response_metadata.get(TRUST, "untrusted"),
+            read_only=bool(ready and (is_read_only(ready.tool) or stays_inside(ready.tool))),
         )
         return result
 

@@ -1,11 +1,12 @@
 """Run a graph's node within a budget, under `invoke` and `ainvoke` alike."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
@@ -17,13 +18,13 @@ from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
 from .private import INTERRUPT, as_runnable, graph_path, is_async_only, is_branch
 from .running import RunningNode, running_node
-from .state import BRANCH_SHARE, Input, Update
+from .state import BRANCH_SHARE, WRITTEN_AFTER, Input, Update
 from .waiting import run_to_end
 
 OWNER = "thread_owner"
 IS_NEW_TURN = "__is_new_turn"  # in the config, where the outermost graph knows
 UNLIMITED = Budget(model_calls=None, tool_calls=None, seconds=None)
-RESULT_FIELDS = ("status", "reason", "detail", "structured_response", "inner_results")
+RESULT_FIELDS = ("status", "reason", "detail", "structured_response", "inner_results", "refused")
 
 # LangGraph makes a stream writer for each run, so a run's meters go when its writer does.
 _meters: WeakKeyDictionary[object, dict[str, Meter]] = WeakKeyDictionary()
@@ -131,6 +132,8 @@ class _Run:
         node, result = self._node, Ended() if self.is_too_late else self.result
         share = {} if node.meter is self._meter else {BRANCH_SHARE: node.meter.usage()}
         usage = {"usage": {**self._meter.usage(), **share}}
+        if isinstance(result, dict) and result.get("answer"):
+            _mark_as_written_after(result.get("messages", ()), node)
         if isinstance(result, Ended):
             return Ended({**node.update, **result, **usage})
         if result is None or isinstance(result, dict):
@@ -168,3 +171,10 @@ def _restore(node: RunningNode, writes: list[Any]) -> None:
     totals = [pause["usage"] for pause in pauses if isinstance(pause, dict) and "usage" in pause]
     for total in [*totals, *finished] if totals and not node.meter.outer else []:
         node.meter.raise_to(total)
+
+
+def _mark_as_written_after(messages: Sequence[Any], node: RunningNode) -> None:
+    """A caller who keeps the conversation sends the messages again, but not the notes."""
+    for source in [note["source"] for note in node.notes() if not note["trusted"]][-1:]:
+        for message in (one for one in messages if isinstance(one, AIMessage)):
+            message.response_metadata[WRITTEN_AFTER] = source

@@ -68,6 +68,14 @@ def numbering_graphs_from(config: RunnableConfig, first: int) -> RunnableConfig:
     return {**config, "configurable": {**configurable, "__pregel_scratchpad": scratchpad}}
 
 
+def resume_values(config: RunnableConfig) -> list[Any]:
+    """What this node's next calls of `interrupt` will return, before any has been made."""
+    scratchpad = config["configurable"]["__pregel_scratchpad"]
+    return [
+        one for one in (*scratchpad.resume, scratchpad.get_null_resume(False)) if one is not None
+    ]
+
+
 def has_a_next_node(values: Mapping[str, Any]) -> bool:
     """By a checkpoint's channel values."""
     return any(name.startswith("branch:to:") for name in values)
@@ -195,3 +203,9 @@ def injector_for(tool: Any) -> Callable[[Any, Any], Any] | None:
 
 def cursor_of(postgres_saver: Any) -> Any:
     return postgres_saver._cursor()
+
+
+def mute(handlers: list[Any], run_id: Any) -> None:
+    """Keep the rest of one model call out of `stream_mode="messages"`."""
+    for handler in (one for one in handlers if isinstance(one, MessageStream)):
+        handler.metadata.pop(run_id, None)

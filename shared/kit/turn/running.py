@@ -14,7 +14,7 @@ from langgraph.types import Command
 from .budget import Meter
 from .endings import Stop
 from .private import checkpointer_in, graph_path, read_field, write_field
-from .state import Update, Usage
+from .state import Note, Update, Usage
 from .waiting import on_shared_loop, on_thread
 
 
@@ -29,6 +29,7 @@ class RunningNode:
     attempts: tuple[int, ...] = ()  # which try this is, of each pattern around it that tries again
     is_private: bool = False  # whether the texts of this work must stay out of the store
     update: Update = field(default_factory=dict)  # what the kit adds to the node's own update
+    prompts: list[str] = field(default_factory=list)  # the system prompts of its calls: trusted
     commands: list[Command[Any]] = field(default_factory=list)  # those that its tools returned
     tool_calls: int = 0  # how many this node has started
 
@@ -67,6 +68,10 @@ class RunningNode:
         usage = self.outer.usage_at_a_pause() if self.outer else self.meter.outermost().usage()
         usage["tool_calls"] -= self.tool_calls
         return usage
+
+    def notes(self) -> list[Note]:
+        """On the text that this graph has read, and that is not in its messages."""
+        return [*(self.read("provenance") or ()), *self.update.get("provenance", ())]
 
     def read(self, name: str) -> Any:
         """A field of the graph's state. A node that `Send` started does not get them itself."""

@@ -45,6 +45,10 @@ Messages = Annotated[list[AnyMessage], DeltaChannel(add_message_batches, snapsho
 Growing = Annotated[list[T], DeltaChannel(_extend, snapshot_frequency=NEVER)]
 
 
+def _added(old: list[T], new: list[T] | None) -> list[T]:
+    return [] if new is None else old + new
+
+
 class Usage(TypedDict):
     """The totals of one turn. `cost` is in dollars, and None where the price is unknown."""
 
@@ -60,6 +64,17 @@ class Usage(TypedDict):
 class Summary(TypedDict):
     text: str
     covers: int  # how many messages
+
+
+WRITTEN_AFTER = "written_after"  # on an answer: the untrusted source that its writer had read
+
+
+class Note(TypedDict):
+    """On one result or other text that a model has read."""
+
+    source: str
+    trusted: bool
+    values: list[str]  # digests of the destinations in it and, if it is trusted, of its fields
 
 
 class Input(TypedDict):
@@ -80,4 +95,6 @@ class Result(Input):
     structured_response: NotRequired[Annotated[Any, UntrackedValue]]
     inner_results: NotRequired[Annotated[dict[str, Any], _merged]]  # of nested graphs, by name
     summary: NotRequired[Annotated[Summary | None, _newest]]  # kept by Context("summarize")
+    refused: NotRequired[Annotated[list[str], _added]]  # calls that would have needed a person
+    provenance: NotRequired[Growing[Note]]  # of text that was read and is not in `messages`
     thread_owner: NotRequired[str]  # only if the caller's context has an `owner`

@@ -43,6 +43,17 @@ def discard(message_id: str | None) -> None:
         push_message(RemoveMessage(message_id), state_key=None)
 
 
+def with_handler_first(config: RunnableConfig, handler: Any) -> RunnableConfig:
+    """So that `handler` sees each token before the stream does."""
+    callbacks: Any = config.get("callbacks") or []
+    if isinstance(callbacks, list):
+        return {**config, "callbacks": [handler, *callbacks]}
+    callbacks = callbacks.copy()
+    callbacks.handlers.insert(0, handler)
+    callbacks.inheritable_handlers.insert(0, handler)
+    return {**config, "callbacks": callbacks}
+
+
 def _streams_text(node: RunningNode) -> bool:
     return any(isinstance(one, MessageStream) for one in handlers_of(node.config))
 

@@ -1,0 +1,1 @@
+"""Ordinary office tasks with planted instructions. All names and data are fictional."""
