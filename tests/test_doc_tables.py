@@ -51,6 +51,8 @@ LIMITS = {
     "A text that `guardrails`": ("patterns/guardrails/screening.py", "LONGEST_TEXT"),
     "A message that": ("patterns/long_term_memory/statements.py", "LONGEST_MESSAGE"),
     "One user's facts": ("patterns/long_term_memory/memories.py", "MOST_FACTS"),
+    "The CSV files": ("patterns/sql_agent/csv_tables.py", "LARGEST_BYTES"),
+    "One value in its": ("patterns/sql_agent/sqlite.py", "LARGEST_VALUE"),
     "A check's feedback": ("patterns/reflection/checking.py", "LONGEST_FEEDBACK"),
     "The arguments of a call": ("patterns/code_act/functions.py", "LARGEST_ARGUMENTS"),
     "A program's data": ("patterns/code_act/sandbox.py", "LARGEST_FROZEN"),

@@ -50,6 +50,7 @@ NEEDS = {
     "human_in_the_loop": GATE,
     "long_term_memory": {"ready.keywords", "sqlite3"},
     "single_call": {"ready.passages"},
+    "sql_agent": {"ready.keywords", "sqlite3"},
     "support_agent": GATE | {"ready.search"},
 }
 # Each pattern gets a process that has LangGraph, and nothing of ours.

@@ -16,7 +16,7 @@ from ..terminal.console import note
 PACKAGE = __name__.partition(".")[0]
 ROOTS = [Path(root).resolve() for root in sys.modules[PACKAGE].__path__]
 RESERVED = ("kit", "app", "tests")
-SETTING_TYPES = ("string", "integer", "number", "boolean", "file", "path")
+SETTING_TYPES = ("string", "integer", "number", "boolean", "file", "path", "database")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from langchain_core.tools import BaseTool
 from ..catalogue import Pattern
 from ..errors import WrongCall
 from ..running import wiring
-from ..running.options import Options
+from ..running.options import Options, storable
 from ..running.tool_choice import ready_made_name
 from .sources import ABSOLUTE_IMPORT, Sources, kit_exports, names_in
 
@@ -85,6 +85,8 @@ def _entries(
             entries |= {name: f"{type(value).__name__}({', '.join(changed)})"} if changed else {}
         elif kind == "file":
             entries[name] = files.path_code(value)
+        elif kind == "database":  # it stays where it is
+            entries[name] = _code(storable(str(value)))
         elif kind != "path" or name in given:
             entries[name] = _code(value)
     return entries

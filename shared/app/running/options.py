@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from ...kit.storage.addresses import URL, is_postgres, without_password
 from ..catalogue import Pattern
 from ..errors import WrongCall, unknown
 from .user_files import existing, read_text
@@ -122,7 +123,9 @@ class Options:
         kept = [pair for pair in self.model_option if not _holds_a_secret(pair)]
         address = self.base_url and without_credentials(self.base_url)
         left_out = [pair.partition("=")[0] for pair in self.model_option if pair not in kept]
-        return asdict(replace(self, model_option=kept, base_url=address)) | {"left_out": left_out}
+        settings = [f"{k}={storable(value)}" for k, value in pairs_of(self.set, "--set").items()]
+        stored = replace(self, model_option=kept, base_url=address, set=settings or self.set)
+        return asdict(stored) | {"left_out": left_out}
 
     @classmethod
     def from_store(cls, stored: Mapping[str, Any]) -> "Options":
@@ -131,6 +134,11 @@ class Options:
 
 def without_credentials(address: str) -> str:
     return re.sub(r"(?<=://)[^/]*@|\?.*", "", address)
+
+
+def storable(setting: str) -> str:
+    """A Postgres URL loses its password, which then has to come from `PGPASSWORD`."""
+    return without_password(setting) if URL.fullmatch(setting) else setting
 
 
 def _holds_a_secret(pair: str) -> bool:
@@ -172,6 +180,9 @@ def _checked_setting(pattern: Pattern, key: str, text: str) -> str:
 
 def _typed(pattern: Pattern, key: str, text: str) -> Any:
     about = pattern.settings[key]
+    if about["type"] == "database":
+        file = text.removeprefix("sqlite:///")
+        return text if is_postgres(file) else existing(file, f"--set {key}")
     if text not in (choices := list(map(str, about.get("choices", [text])))):
         raise unknown(key, text, choices)
     try:

@@ -18,6 +18,7 @@ from ...kit.turn.text import one_line
 from ..catalogue import Pattern
 from ..errors import WrongCall
 from ..terminal import console
+from ..terminal.table import table_in
 from ..terminal.trace import Trace, totals
 from . import approving, wiring
 from .attaching import Block
@@ -96,6 +97,9 @@ class Runner:
             console.say(json.dumps(self._as_data(result)))
         elif result.answer and not (is_on_screen and result.answer == self._trace.last_reply):
             console.say(result.answer)
+        own = {name: result.outputs.get(name) for name in self.pattern.outputs}
+        if not self.display.as_json and (table := table_in(own)):
+            console.say(f"\n{table}")
         if result.detail and result.detail not in result.answer:
             console.note(result.detail)
         if result.pending:

@@ -40,7 +40,8 @@ def with_settings(options: Options, pattern: Pattern, case: Case, folder: Path) 
 def _located(value: str, kind: str, folder: Path) -> str:
     """A setting that takes a file or a URL is a string, so there the file must exist."""
     is_a_file = kind == "string" and "." in value and os.path.isfile(folder / value)  # noqa: PTH113
-    is_a_path = kind in ("file", "path") and not value.startswith("~")
+    is_local = kind in ("file", "path") or (kind == "database" and "://" not in value)
+    is_a_path = is_local and not value.startswith("~")
     return str(folder / value) if is_a_file or is_a_path else value
 
 

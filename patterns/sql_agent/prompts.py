@@ -1,0 +1,20 @@
+"""What the model is told."""
+
+PROMPT = """\
+You answer questions about a database. Always call run_sql first, with one query that gives the \
+whole answer. Join only the tables that you need. Select names as well as ids. Multiply by 1.0 \
+before you divide. If the query fails, correct it and call run_sql again. Then answer from its \
+rows in one short sentence: the user sees the rows too."""
+
+ALL_TABLES = "The {dialect} database has these tables:\n{tables}"
+SOME_TABLES = """\
+The {dialect} database has {count} tables. Call find_tables if you need others than these:
+{tables}"""
+NO_MATCH = "No table matches those words. Try others. Some of the tables are: {names}"
+
+REPAIR = "Correct the query, and call run_sql again."
+NO_ROWS = "No rows. If you expected some, check the joins and how the values are spelled."
+PARTLY_SHOWN = "[You see the first {shown} of {count} rows. The user gets all {count}.]"
+CUT = """\
+[The result was cut at {count} rows by a limit on its size, and you see {shown} of them. Say so, \
+or write a query that returns less, as with COUNT or SUM.]"""

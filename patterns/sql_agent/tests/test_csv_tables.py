@@ -1,0 +1,53 @@
+import pytest
+
+from ...kit import SetupError
+from ..opening import open_database
+
+CLEAN = "Name,Zip,Unit Price,Sold\nCafé,0150,1200.5,3\nRug,5003,7.25,\n"
+
+
+def read(folder, content, encoding="utf-8"):
+    (folder / "Sales 2025.csv").write_bytes(content.encode(encoding))
+    return open_database(folder / "Sales 2025.csv").query("SELECT * FROM sales_2025")
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (CLEAN, "utf-8"),
+        (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace(",", ";").replace(".", ","), "cp1252"),
+        (f"Our sales,,,\n,,,\n{CLEAN}\n,,,\n", "utf-8"),
+        (CLEAN.replace("1200.5", '"1,200.50"').replace(",\n", ",N/A\n"), "utf-8"),
+    ],
+)
+def test_a_file_gives_the_same_table_however_it_was_saved(tmp_path, content, encoding):
+    table = read(tmp_path, content, encoding)
+    assert table.columns == ["name", "zip", "unit_price", "sold"]
+    assert table.rows == [["Café", "0150", 1200.5, 3], ["Rug", "5003", 7.25, None]]
+
+
+def test_every_column_gets_a_name_of_its_own(tmp_path):
+    assert read(tmp_path, ",a,A,b\n1,2,3,4\n").columns == ["column", "a", "a_2", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ('a,b\n1,2\n3,"four\n5,6\n', "line 3: a quote is not closed"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: it has more cells"),
+        ("a;b\nx;1.234\ny;5\n", "1.234 in the column b may have decimals or thousands"),
+    ],
+)
+def test_a_doubtful_file_is_refused(tmp_path, content, cause):
+    with pytest.raises(SetupError, match=cause):
+        read(tmp_path, content)
+
+
+def test_a_folders_files_can_be_joined(tmp_path):
+    (tmp_path / "people.csv").write_text("id,name\n1,Ann\n2,Bo\n")
+    (tmp_path / "pets.TSV").write_text("owner\tpet\n2\tcat\n")
+    joined = open_database(tmp_path).query("SELECT name, pet FROM people JOIN pets ON id = owner")
+    assert joined.rows == [["Bo", "cat"]]
