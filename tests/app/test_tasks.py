@@ -91,6 +91,7 @@ SOURCES = {
 }
 CALL = {"name": "tea_pot_pour", "one_of": {"type": ["green", ""]}}
 TITLES = ["Elm", "Line\u2028break", "Oak", "Wren", "Zoë"]
+GEOGRAPHY = {"database": "geography", "settings": {"database": "sql/geography.sql"}}
 SAMPLES = {
     "math-hard": Sample([case(f"gsm-hard-{n}", f"Sum {n}?", f"{n}000000") for n in (4, 1, 5, 2)]),
     "multihop": Sample(
@@ -111,12 +112,12 @@ SAMPLES = {
     ),
     "sql": Queried(
         [
-            case("sql-2", "How deep?", [[[1.5]]], database="geography"),
+            case("sql-2", "How deep?", [[[1.5]]], **GEOGRAPHY),
             case(
                 "sql-1",
                 "Ponds?",
                 [[["Mill"], ["Ash"]], [["Mill", 1], ["Ash", 1]]],
-                database="geography",
+                **GEOGRAPHY,
             ),
         ],
         {

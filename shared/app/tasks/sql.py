@@ -17,6 +17,8 @@ class Queried(Sample):
     def digest(self) -> str:
         """SQLite's versions differ in the order of tied rows, and in a mean's last digits."""
         cases = [one | {"expected": list(map(_steady, one["expected"]))} for one in self.cases]
+        for one in cases:
+            del one["settings"]  # ours, and not the source's
         return Sample.digest(replace(self, cases=cases))
 
 
@@ -29,7 +31,8 @@ def sql(read: Read, ids: Sequence[str]) -> Sample:
     for id in ids:
         row = rows[id]
         results = _results(scripts[row["db_name"]], row["query"])
-        cases.append(case(id, row["question"], results) | {"database": row["db_name"]})
+        own = {"database": row["db_name"], "settings": {"database": f"sql/{row['db_name']}.sql"}}
+        cases.append(case(id, row["question"], results) | own)
     return Queried(cases, {f"sql/{name}.sql": script for name, script in scripts.items()})
 
 
