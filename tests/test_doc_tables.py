@@ -19,6 +19,7 @@ LIMITS = {
     "Files under": ("shared/app/documents/files.py", "MAX_FILES"),
     "A document": ("shared/app/documents/readers.py", "MAX_MEGABYTES"),
     "A Word, Excel": ("shared/app/documents/package.py", "MAX_UNPACKED_MEGABYTES"),
+    "XML elements": ("shared/app/documents/package.py", "MAX_ELEMENTS"),
     "Pages in a PDF": ("shared/app/documents/pdf.py", "MAX_PDF_PAGES"),
     "Passages": ("shared/app/documents/readers.py", "MAX_PASSAGES"),
     "Terms": ("shared/kit/ready/keywords.py", "MAX_TERMS"),

@@ -251,10 +251,17 @@ def test_a_package_that_understates_its_size_is_damaged(read):
     assert read("a.xlsx") == ["damaged, or not really a .xlsx file"]
 
 
+def test_a_sheet_that_is_too_large_is_refused_before_it_is_parsed(read):
+    with zipfile.ZipFile("a.xlsx", "w") as archive:
+        archive.writestr("sheet.xml", b"<c/>" * 1_000_001)
+    assert read("a.xlsx")[0].startswith("sheet.xml has more than 1,000,000 XML elements.")
+
+
 def test_a_pdf_keeps_hyphens_and_footnote_marks(read, tmp_path):
-    raised = "BT /F 10 Tf 50 600 Td (for 40) Tj /F 6 Tf 3 Ts (1) Tj ET"
+    raised = "BT /F 10 Tf 50 600 Td (for 40) Tj /F 6 Tf 3 Ts (1) Tj 0 Ts ET"
+    raised += " BT /F 10 Tf 50 500 Td (21) Tj /F 6 Tf (-) Tj /F 10 Tf (28) Tj ET"
     write_pdf(tmp_path / "a.pdf", ["They re-\nsign part AB-\n1234"], drawn=raised)
-    assert read("a.pdf") == ["[a.pdf, page 1] They re-sign part AB-1234 for 40¹"]
+    assert read("a.pdf") == ["[a.pdf, page 1] They re-sign part AB-1234 for 40¹ 21-28"]
 
 
 def test_a_pdf_keeps_what_was_filled_in(read, tmp_path):
@@ -294,6 +301,7 @@ def test_a_title_is_not_the_header(read, above, separator):
     [
         ("item,2024\ntea,n/a\nrum,6", "[a.csv, row 2] item: rum; 2024: 6"),
         ("item,price\ntea,free\nrum,6", "[a.csv, row 2] item: rum; price: 6"),
+        ("Rent,1200\nDeposit,250", "[a.csv, row 2] Deposit; 250"),
         (",Q1,Q2\ntea,1,2", "[a.csv, row 1] tea; Q1: 1; Q2: 2"),
         (",2023,,2024,\nitem,H1,H2,H1,H2\ntea,,,,4", "[a.csv, row 1] item: tea; 2024 H2: 4"),
         ("a,b\n1,2,3\n4,5", "the column names of row 1, which has more cells than the header."),

@@ -309,6 +309,12 @@ def test_evidence_recall(evidence, recall):
     assert evidence_recall(Case("1", "q", evidence=evidence), SEEN, known) == recall
 
 
+@pytest.mark.parametrize("source", ["hr/a.pptx, slide 2", "hr/a.xlsx, sheet Oslo, row 3"])
+def test_a_slide_or_a_sheet_answers_to_its_file(source):
+    case = Case("1", "q", evidence=(source[3:9],))
+    assert evidence_recall(case, f"[{source}] Text.", [source]) == 1
+
+
 @pytest.mark.parametrize(
     ("answer", "read_as"),
     [

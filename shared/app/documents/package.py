@@ -10,6 +10,7 @@ from lxml import etree
 from .text import Unreadable
 
 MAX_UNPACKED_MEGABYTES = 200
+MAX_ELEMENTS = 1_000_000  # The converter needs about a gigabyte for them.
 OLD_CONTAINER = b"\xd0\xcf\x11\xe0"
 WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 NEW_SLIDE = "\u241e\u241e"  # The converter itself doesn't say where a slide starts.
@@ -34,6 +35,10 @@ def prepared(data: bytes) -> bytes:
         raise Unreadable(f"it unpacks to more than {MAX_UNPACKED_MEGABYTES} MB")
     # With a size, the read stays small where that size was understated.
     parts = {part.filename: archive.open(part).read(part.file_size) for part in archive.infolist()}
+    for name, part in parts.items():
+        if name.endswith(".xml") and part.count(b"</") + part.count(b"/>") > MAX_ELEMENTS:
+            advice = "Split the file, or save a sheet as CSV"
+            raise Unreadable(f"{name} has more than {MAX_ELEMENTS:,} XML elements. {advice}")
     listed = etree.fromstring(parts.get("word/styles.xml", b"<none/>"))
     styles = {style.get(f"{WORD}styleId"): _looks(style) for style in listed.iter("{*}style")}
     with zipfile.ZipFile(package := io.BytesIO(), "w") as copy:

@@ -46,7 +46,7 @@ def _text(letters: Any) -> str:
         first = raw.FPDFText_GetCharIndexFromTextIndex(letters, start)
         boxes = (letters.get_charbox(first + n, loose=True) for n in range(len(number[0])))
         sizes = [max(right - left, top - bottom) for left, bottom, right, top in boxes]
-        cut = next((n for n, size in enumerate(sizes) if size < 0.9 * sizes[0]), len(sizes))
+        cut = max(n for n, size in enumerate(sizes, 1) if size >= 0.9 * sizes[0])
         return number[0][:cut] + small(number[0][cut:], "sup")
 
     text = letters.get_text_range()

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, islice, repeat, zip_longest
+from itertools import accumulate, chain, islice, repeat
 from statistics import median
 
 from langchain_core.documents import Document
@@ -35,8 +35,10 @@ def table_passages(table: Iterable[list[str]], name: str) -> Iterator[Document]:
     for above in top[:at]:
         yield from text_passages(" ".join(filter(None, above)), name)
     header, too_long = _names(top[: at + 1]) if top[1:] else [], []
+    if len(header) == 2 and VALUE.fullmatch(header[1]):  # `Rent,1200` is a label and its value.
+        header, at = ["", ""], at - 1
     for number, row in enumerate(chain(top[at + 1 :], rows), 1):
-        fields = list(zip_longest(header, row, fillvalue=""))
+        fields = list(zip(header, row, strict=False))
         if any(row[len(header) :]):  # Any cell may have been split, so no name is certain.
             fields = [("" if header[1:] else header[0], ", ".join(row))]
             too_long += [number] if header[1:] else []

@@ -11,7 +11,7 @@ from .words import occurs, words
 Name = tuple[str, ...]
 
 PASSAGE = re.compile(rf"^[ \t]*({BRACKETS}) ?(.{{0,1000}})", re.MULTILINE)
-PLACE_IN_FILE = re.compile(r", (page|row) \d+$")
+PLACE_IN_FILE = re.compile(r", ((page|slide|row) \d+|sheet .*)$")
 
 
 def evidence_recall(case: Case, seen: str, known_sources: Collection[str] = ()) -> float | None:
