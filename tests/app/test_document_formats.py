@@ -111,7 +111,7 @@ WORD_TEXTS = {
     "µg ☑": run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g ") + symbol("F0FE", "Wingdings"),
     "10-20": "<w:r><w:t>10</w:t><w:noBreakHyphen/><w:t>20</w:t></w:r>",
     "otter": run("ot", '<w:vanish w:val="0"/>') + run("x", "<w:vanish/>") + run("ter", "<w:b/>"),
-    "# [a] <b> C:\\c": run("# [a] &lt;b&gt; C:\\c"),
+    "# [a] <b> &lt; C:\\c": run("# [a] &lt;b&gt; &amp;lt; C:\\c"),
     "東京": f"<w:r><w:ruby><w:rt>{run('と')}</w:rt>"
     f"<w:rubyBase>{run('東京')}</w:rubyBase></w:ruby></w:r>",
     "$\\frac{1}{2}$": "<m:oMath><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num>"

@@ -36,11 +36,11 @@ def pages():
 
 
 def cells(texts):
-    """A table with ten rows of four cells for each text."""
+    """A table with five rows of four cells for each text."""
     yield ["one", "two", "three", "four"]
     for words in map(str.split, texts):
-        for row in range(0, WORDS_A_PAGE, 40):
-            yield [" ".join(words[at : at + 10]) for at in range(row, row + 40, 10)]
+        for row in range(0, WORDS_A_PAGE, 80):
+            yield [" ".join(words[at : at + 20]) for at in range(row, row + 80, 20)]
 
 
 def write_word(path, texts):

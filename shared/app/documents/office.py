@@ -47,7 +47,9 @@ def read_excel(data: bytes, name: str) -> Iterator[Document]:
 
 
 def _markdown(package: bytes, kind: Any) -> str:
-    return plain(ESCAPE.sub(r"\1", to_markdown_bytes(package, kind, ocr="reject")))
+    return plain(
+        ESCAPE.sub(r"\1", to_markdown_bytes(package, kind, ocr="reject")).replace("&amp;", "&")
+    )
 
 
 def _report_equations(package: bytes) -> None:
