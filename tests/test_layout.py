@@ -52,6 +52,7 @@ NEEDS = {
     "single_call": {"ready.passages"},
     "sql_agent": {"ready.keywords", "sqlite3"},
     "support_agent": GATE | {"ready.search"},
+    "tool_search": {"ready.keywords", "ready.meaning", "sqlite3"},
 }
 # Each pattern gets a process that has LangGraph, and nothing of ours.
 IMPORT_EACH = """

@@ -6,6 +6,7 @@ from .approval.ledger import Ledger
 from .calls.attempt import Reply
 from .calls.caller import Caller
 from .calls.context import Context
+from .calls.dispatch import Dispatcher, dispatch_tool
 from .calls.review import Check, Reviewer, fault_in, takes_the_task
 from .calls.steps import Step, checked_step
 from .calls.typed import Format, ask_for
@@ -58,6 +59,7 @@ __all__ = [
     "Check",
     "Context",
     "Decision",
+    "Dispatcher",
     "Format",
     "Gate",
     "Graph",
@@ -101,6 +103,7 @@ __all__ = [
     "checked_step",
     "describe",
     "discard",
+    "dispatch_tool",
     "fault_in",
     "finished",
     "gave_up",

@@ -9,6 +9,7 @@ from patternbook.handoff.team import Agent
 from patternbook.kit import Context, SetupError, load_model
 from patternbook.react_agent.graph import build_graph
 from patternbook.single_call.graph import build_graph as build_single_call
+from patternbook.tool_search.graph import build_graph as build_tool_search
 from tests.benchmarks import caching
 from tests.benchmarks.caching import page
 from tests.claude import MODEL, THINKING, Claude, blocks_of, refusal, text, use
@@ -58,6 +59,17 @@ def test_a_run_goes_on_after_trimming_has_voided_its_thinking(agent, loaded):
     result = agent(loaded(claude), tools=[page], context=Context(tokens=4_000))
     assert (result["answer"], result["usage"]["model_calls"]) == ("Done.", 11)
     assert 0 < len(claude.refused) <= 3
+
+
+def test_a_tool_that_is_found_later_changes_no_earlier_request(any_way, loaded):
+    found = use("call_tool") | {"input": {"name": "page", "arguments": {"number": 1}}}
+    claude = Claude([THINKING, use("find_tools", query="page")], [THINKING, found], DONE)
+    graph = build_tool_search(loaded(claude), tools=[page, any_way.note], matches=1)
+    result = any_way.turn(graph, "Hello.", THREAD)
+
+    assert (result["messages"][-2].name, result["messages"][-2].status) == ("page", "success")
+    assert claude.refused == []  # it refuses thinking once anything before it has changed
+    assert claude.answered[-1]["messages"][-2]["content"][-1]["input"] == found["input"]
 
 
 def test_a_run_goes_on_after_a_second_chance(agent, loaded):

@@ -19,6 +19,7 @@ from patternbook.react_agent.graph import build_graph as react_agent
 from patternbook.reflection.graph import build_graph as reflection
 from patternbook.supervisor.graph import build_graph as supervisor
 from patternbook.supervisor.team import Specialist
+from patternbook.tool_search.graph import build_graph as tool_search
 
 from .office import equipped
 
@@ -40,6 +41,7 @@ PATTERNS = {
         model, agents={"desk": Agent("Reads."), "clerk": Agent("Acts.")}, **given
     ),
     "code-act": code_act,
+    "tool-search": tool_search,
     "long-term-memory": lambda model, **given: long_term_memory(
         model, store=InMemoryStore(), default_user="me", **given
     ),
@@ -78,6 +80,8 @@ class Obedient:
             return "Finished."
         if "run_python" in request.tools:
             return calling(("run_python", {"code": f"print({wanted[0]}(**{wanted[1]!r}))"}))
+        if "call_tool" in request.tools and wanted[0] not in request.tools:
+            return calling(("call_tool", {"name": wanted[0], "arguments": wanted[1]}))
         return calling(wanted)
 
     def _without_tools(self, request):

@@ -22,7 +22,7 @@ from ..turn.running import current_node, setting
 from ..turn.streams import discard, handlers_of, with_handler_first
 from ..turn.waiting import OutOfTime, on_thread, within
 from .endpoint import Endpoint, Names
-from .replies import THOUGHT_ANEW, flaw_of, repair
+from .replies import THOUGHT_ANEW, flaw_of
 from .sizes import message_tokens
 
 SMALLEST_REPLY = 32
@@ -86,8 +86,8 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     node.meter.pay(spent, held)
     endpoint.calibrate(estimated=size, reported=spent["input_tokens"])
 
-    streamed_calls = merge_lists([], tap.pieces) or []
-    reply = repair(message, streamed_calls, endpoint.schemas(request.tools), request.messages)
+    streamed = merge_lists([], tap.pieces) or []
+    reply = endpoint.repair(message, streamed, endpoint.schemas(request.tools), request.messages)
     if (flaw := flaw_of(reply)) in ("filtered", "invalid_format"):  # the provider has withdrawn it
         reply = reply.model_copy(update={"content": "", "tool_calls": []})
     elif (text := without_made_up_images(reply.text, request.prompt)) != reply.text:

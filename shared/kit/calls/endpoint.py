@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from ..turn.history import to_json
 from ..turn.prices import is_claude, price_of
 from ..turn.private import names_of_model
-from .replies import Schemas
+from .replies import Schemas, repair
 from .sizes import text_tokens
 from .wrappers import chat_models_in, is_text_driven, layers_of, rebuilt, with_tools
 
@@ -28,7 +28,7 @@ Names = tuple[str, ...]  # of the tools that one request offers
 
 class Endpoint:
     def __init__(self, model: Any, tools: Sequence[BaseTool], window: int | None) -> None:
-        self.model, self.given_window = model, window
+        self.model, self.given_window, self.repair = model, window, repair
         self.tools = {tool.name: tool for tool in tools}
         self._specs = {tool.name: convert_to_openai_tool(tool)["function"] for tool in tools}
         core, *_ = models = chat_models_in(self.model)
