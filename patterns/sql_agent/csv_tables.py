@@ -4,12 +4,14 @@ import csv
 import io
 import re
 import sqlite3
+import warnings
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..kit import SetupError
+from .csv_cells import sql_type, typed
 from .database import quoted
 
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -17,13 +19,7 @@ LARGEST_BYTES = 50_000_000
 HEADER_WITHIN = 20  # rows
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 EXCELS_HINT = re.compile(r'\A"?sep=."?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
-MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"}  # among numbers
-# By the decimal mark. Digits with a leading zero, or too many for an integer, are a code.
-NUMBER = r"[-+]?(0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{groups} \u00a0\u202f']\d{{3}}){{1,5}})"
-NUMBERS = {
-    mark: re.compile(NUMBER.format(groups=groups) + rf"([{mark}]\d+)?([eE][-+]\d\d?)?", re.ASCII)
-    for mark, groups in {".": ",", ",": "."}.items()
-}
+TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def add_tables(path: Path, connection: sqlite3.Connection) -> None:
@@ -35,7 +31,7 @@ def add_tables(path: Path, connection: sqlite3.Connection) -> None:
         raise _too_large(path)
     for file, table in zip(files, _names([file.stem for file in files], "table"), strict=True):
         columns = _columns_of(file)
-        listed = ", ".join(f"{quoted(name)} {_type_of(cells)}" for name, cells in columns.items())
+        listed = ", ".join(f"{quoted(name)} {sql_type(cells)}" for name, cells in columns.items())
         connection.execute(f"CREATE TABLE {quoted(table)} ({listed})")
         insert = f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * len(columns))})"
         connection.executemany(insert, zip(*columns.values(), strict=True))
@@ -68,11 +64,14 @@ def _columns_of(file: Path) -> dict[str, list[Any]]:
     dialect = Detector().detect(text[:10_000], delimiters=list(",;\t|")) if text.strip() else None
     separator = (dialect and dialect.delimiter) or "\0"  # without one, there is a single column
     header, *rows = _from_the_header_on(file, _rows_in(file, text, separator))
-    names = _names(header, "column")
-    return {
-        name: _typed([row[at] if at < len(row) else "" for row in rows], separator, file, name)
-        for at, name in enumerate(names)
-    }
+    if rows and TOTAL.fullmatch(next(filter(None, rows[-1]))):
+        warnings.warn(f"{file}: its last row is a total, and is left out.", stacklevel=1)
+        rows.pop()
+    columns = {}
+    for at, name in enumerate(_names(header, "column")):
+        cells = [row[at] if at < len(row) else "" for row in rows]
+        columns[name] = typed(cells, separator, f"{file}, column {name}")
+    return columns
 
 
 def _rows_in(file: Path, text: str, separator: str) -> dict[int, list[str]]:
@@ -113,30 +112,3 @@ def _names(labels: Sequence[str], unnamed: str) -> list[str]:
         numbered = (f"{name}_{number}" if number > 1 else name for number in count(1))
         names[next(one for one in numbered if one not in names)] = None
     return list(names)
-
-
-def _typed(cells: list[str], separator: str, file: Path, column: str) -> list[Any]:
-    """Numbers if every cell is one, and otherwise text."""
-    present = {cell for cell in cells if cell.lower() not in MISSING}
-    marks = [mark for mark, number in NUMBERS.items() if all(map(number.fullmatch, present))]
-    if not present or not marks:
-        return [cell or None for cell in cells]
-    # With commas between cells, the decimal mark is a point. With semicolons it may be either.
-    doubtful = {",": "", ";": ".,"}.get(separator, ",") if len(marks) > 1 else ""
-    if cell := next((one for one in cells if one in present and set(one) & set(doubtful)), None):
-        raise SetupError(
-            f"{file}: {cell} in the column {column} may have decimals or thousands. "
-            "Save the file with commas between cells, and a point before decimals."
-        )
-    numbers = {cell: _number(cell, marks[0]) for cell in present}
-    return [numbers.get(cell) for cell in cells]
-
-
-def _number(cell: str, mark: str) -> int | float:
-    plain = re.sub(rf"[^-+\deE{mark}]", "", cell).replace(",", ".")
-    return int(plain) if plain.lstrip("+-").isdigit() else float(plain)
-
-
-def _type_of(cells: list[Any]) -> str:
-    kinds = set(map(type, cells))
-    return "real" if float in kinds else "integer" if int in kinds else "text"

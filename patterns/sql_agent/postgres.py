@@ -16,6 +16,7 @@ from ..kit import SetupError
 from .database import Limits, QueryError, Rows, Table, chosen, within_limits
 from .rights import too_many_rights
 
+DEFAULTS: dict[str, Any] = {"connect_timeout": 10, "client_encoding": "UTF8"}
 BATCH = 20  # rows
 LONGEST_TEXT = 2**30
 NUMBERS = ("bool", "int2", "int4", "int8", "float4", "float8", "numeric")
@@ -45,7 +46,7 @@ class Postgres:
     ) -> None:
         self._limits = limits
         try:
-            self._parameters: dict[str, Any] = {"connect_timeout": 10} | conninfo_to_dict(url)
+            self._parameters: dict[str, Any] = DEFAULTS | conninfo_to_dict(url)
         except (Error, UnicodeError):  # its message would quote the password
             raise SetupError(BAD_URL) from None
         if any("@" in self._parameters.get(part, "") for part in ("host", "port", "dbname")):

@@ -18,7 +18,7 @@ LONGEST_CELL = 500
 def sql_tools(database: Database, schema: Schema) -> list[BaseTool]:
     @tool(response_format="content_and_artifact")
     def run_sql(query: str) -> tuple[str, dict[str, Any]]:
-        """Run one SELECT query, and return its rows."""
+        """Get any fact or figure from the database, with one SELECT query."""
         try:
             result = database.query(query)
         except QueryError as error:

@@ -141,6 +141,7 @@ def test_the_password_is_never_shown_stored_or_copied(shop, cli, server, tmp_pat
     assert "sesame" not in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_the_terminal_shows_the_table_after_the_answer(cli, server, tmp_path):
     (tmp_path / "pets.csv").write_text("pet,legs\ncat,4\ncentipede,30\n")
     server.play(reply(None, call("run_sql", {"query": "SELECT * FROM pets"})), reply("Two pets."))
