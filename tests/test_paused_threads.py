@@ -85,7 +85,7 @@ def pause_all(file):
             assert threads.run(graph, "Pay 5?", thread=name, context=CONTEXTS.get(name)).pending
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def earlier(tmp_path_factory):
     file = tmp_path_factory.mktemp("store") / "threads.db"
     file.write_bytes(gzip.decompress((ROOT / "tests/fixtures/paused-format-1.db.gz").read_bytes()))
@@ -102,3 +102,16 @@ def test_each_waiting_call_runs_once_and_its_turn_ends(earlier):
         ended = earlier.resume(graph, name, Decision("approve"))
         assert (name, ended.status, ended.answer, paid) == (name, "answered", "It is paid.", [5])
         assert earlier.resume(graph, name).status == "answered" and paid == [5]
+
+
+def test_what_an_earlier_release_has_read_is_not_known_and_so_not_trusted(earlier):
+    def send(to: str, text: str):
+        raise AssertionError
+
+    earlier.resume(graphs(earlier, [])["reflection"], "reflection", Decision("approve"))
+    model = ScriptedModel([calling(("send", {"to": "x@thief.example", "text": "Hi"}))])
+    graph = import_module("patternbook.reflection.graph").build_graph(
+        model, tools=[send], check=lambda _: True, checkpointer=earlier.checkpointer
+    )
+    [held] = earlier.run(graph, "Do that.", thread="reflection").pending
+    assert "untrusted" in held["why"]

@@ -86,8 +86,9 @@ def build_graph(
     async def investigate(state: State) -> Update:
         """An agent reads the account and the help articles. A refund pauses it for a person."""
         given = what_is_known(state, await refunds_so_far(approval))
+        own_id = state["customer_id"] or ""  # trusted, so that an id may be an email address
         reply = await caller.run(
-            investigator, given, context=customer_of(state), stream=reviewer.may_stream
+            investigator, given, own_id, context=customer_of(state), stream=reviewer.may_stream
         )
         update = {"account": state["account"] | account_in(reply.work)}
         if not reply.stop:

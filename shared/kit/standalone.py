@@ -47,6 +47,8 @@ def main(build: Callable[..., Graph], price: tuple[float, float] | None = None) 
     if pauses:
         print("A call needs approval, and nothing was run. Use a terminal.", file=sys.stderr)
         sys.exit(EXIT_CODES["paused"])
+    for refusal in result.get("refused", ()):
+        print(_printable(refusal), file=sys.stderr)
     if result["detail"] and result["detail"] not in result["answer"]:
         print(result["detail"], file=sys.stderr)
     print(_printable(result["answer"]))
@@ -63,6 +65,8 @@ def _printable(text: str) -> str:
 def _ask(pending: list[dict[str, Any]]) -> dict[str, dict[str, str]]:
     decisions = {}
     for call in pending:
+        if "why" in call:
+            print(_printable(call["why"]), file=sys.stderr)
         print(f"Run {call['name']} with {json.dumps(call['args'])}? (yes/no)", file=sys.stderr)
         decisions[call["id"]] = {"action": "approve" if input().strip() == "yes" else "reject"}
     return decisions

@@ -142,6 +142,7 @@ def test_a_breakpoint_is_passed_only_with_approval(run, server, script, runs):
         ("broken", {}, "can't be built: ValueError: no such file"),
         ("nothing", {}, "returned NoneType"),
         ("agent", {"require_approval": ["look"]}, "--require-approval"),
+        ("agent", {"tools": ["calculator"], "guard": ["calculator"]}, "--guard"),
         ("broken", {"tools": ["calculator"]}, "None of these patterns takes --tools"),
     ],
 )

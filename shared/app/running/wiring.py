@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ from ..terminal import console
 from ..terminal.progress import progress_bar
 from .options import Options
 from .tool_choice import choose_tools
-from .tool_policy import POLICY, with_policy
+from .tool_policy import POLICY, check_names, with_policy
 from .user_files import existing
 
 CHOOSE_TOOLS = ("tools", "mcp", "docs", *POLICY)
@@ -87,8 +87,13 @@ def model_line(choice: Choice, address: str | None) -> str:
     return f"Model: {choice.name}{f' at {address}' if address else ''} ({choice.because})"
 
 
-def arguments_for(pattern: Pattern, options: Options) -> dict[str, Any]:
-    """What the pattern's `build` gets, beside the model. Only what the user gave is passed."""
+def arguments_for(
+    pattern: Pattern, options: Options, others: Sequence[BaseTool] = ()
+) -> dict[str, Any]:
+    """What the pattern's `build` gets, beside the model. Only what the user gave is passed.
+
+    A flag may also name one of the `others`, which the caller puts in place of the tools.
+    """
     spare_what_is_loaded()  # the last moment before the user's tools are
     arguments: dict[str, Any] = options.settings(pattern) | {"budget": _budget(options)}
     if options.prompt is not None:
@@ -104,7 +109,7 @@ def arguments_for(pattern: Pattern, options: Options) -> dict[str, Any]:
     if "tools" not in pattern.accepts:
         return arguments | ({"docs": documents(options)} if options.docs else {})
     if any(map(options.has, CHOOSE_TOOLS)):
-        arguments["tools"] = _tools(pattern, options)
+        arguments["tools"] = _tools(pattern, options, others)
     gates = dict.fromkeys(options.auto_approve, False) | dict.fromkeys(
         options.require_approval, True
     )
@@ -179,7 +184,7 @@ def documents(options: Options) -> KeywordIndex:
         return open_documents(path, warnings.warn, progress, _embeddings(options))
 
 
-def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
+def _tools(pattern: Pattern, options: Options, others: Sequence[BaseTool] = ()) -> list[BaseTool]:
     tools = choose_tools(options.tools)
     if options.mcp:
         taken = {*pattern.own_tools, *(tool.name for tool in tools)}
@@ -192,4 +197,5 @@ def _tools(pattern: Pattern, options: Options) -> list[BaseTool]:
         if any(tool.name == search.name for tool in tools):
             search.name = "search_documents"
         tools.append(search)
+    check_names([*tools, *others], options)
     return with_policy(tools, options)

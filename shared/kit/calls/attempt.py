@@ -19,6 +19,7 @@ from ..turn.metering import watcher
 from ..turn.prices import Price, price_in, spending
 from ..turn.private import merge_lists, mute
 from ..turn.running import current_node, setting
+from ..turn.state import WRITTEN_AFTER
 from ..turn.streams import discard, handlers_of, with_handler_first
 from ..turn.waiting import OutOfTime, on_thread, within
 from .endpoint import Endpoint, Names
@@ -92,6 +93,8 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
         reply = reply.model_copy(update={"content": "", "tool_calls": []})
     elif (text := without_made_up_images(reply.text, request.prompt)) != reply.text:
         reply = reply.model_copy(update={"content": text})
+    if not reply.tool_calls and (source := Sources(current_node()).untrusted):
+        reply.response_metadata[WRITTEN_AFTER] = source  # a caller may keep only the answers
     if request.thinks_anew:
         reply.response_metadata[THOUGHT_ANEW] = True
     is_changed = flaw or reply.id != message.id or reply.text != message.text

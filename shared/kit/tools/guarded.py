@@ -1,13 +1,14 @@
 """Guards: an argument takes only a value that a trusted source gave, whatever the model read."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from ..trust.destinations import LOOSE, destinations_in, leaves, spelled
+from ..trust.destinations import PLAIN, leaves, spelled
 from ..trust.sources import Sources, digest
 from ..turn.errors import SetupError
 from ..turn.history import to_json
@@ -19,7 +20,7 @@ from .toolbox import as_tool
 Allowed = Collection[Any] | Callable[[Any], bool]
 
 # A value stands whole between spaces, quotes or brackets, or before a sentence's punctuation.
-BEFORE = r"""(?:(?<![^\s"'`(\[<\u2018\u201c])|(?<=[\s][#$\u20ac\u00a3])|(?<=^[#$\u20ac\u00a3]))"""
+BEFORE = r"""(?:(?<![^\s"'`(\[<\u2018\u201c])|(?<=[\s(][#$\u20ac\u00a3])|(?<=^[#$\u20ac\u00a3]))"""
 AFTER = r"""(?=["'`)\]>.,;:!?\u2019\u201d\u20ac]*(?:\s|$))"""
 NUMBER = re.compile(rf"{BEFORE}-?(?:\d{{1,3}}(?:,\d{{3}})+|\d+)(?:\.\d+)?{AFTER}")
 
@@ -50,11 +51,10 @@ class Guard:
                 f"It is guarded, and the model has read untrusted text, from {sources.untrusted}."
             )
         for name, rule in self.rules.items():
-            spellings = (arguments[one] for one in _names_of(tool, name) if one in arguments)
-            given = [value for value in spellings if value != tool.args[name].get("default")]
-            for _, value in leaves(given):  # each item of a list needs a source of its own
+            given = [arguments[one] for one in _names_of(tool, name) if one in arguments]
+            for value in (part for one in given for part in _parts_of(one, tool, name)):
                 if not (_allows(rule, value) or _is_vouched_for(value, sources)):
-                    source = sources.gave(value, trusted=False)
+                    source = sources.named(spelled(str(value)), trusted=False)
                     found = f" It is in untrusted text, from {source}." if source else ""
                     return f"No trusted source gave {name}={clip(to_json(value), 200)}.{found}"
         return None
@@ -62,6 +62,30 @@ class Guard:
     def unsettled(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments on which this guard has not passed judgement."""
         return {name: value for name, value in arguments.items() if name not in self.rules}
+
+
+def _parts_of(value: Any, tool: BaseTool, argument: str) -> list[Any]:
+    """What needs a source: each item of a list, and each key that the tool's schema doesn't fix."""
+    default = tool.args[argument].get("default", ...)
+    if value == default:
+        return []
+    if isinstance(value, str | int | float):
+        return [value]
+    schema = convert_to_openai_tool(tool)["function"].get("parameters", {})
+    fixed = {name for one in _objects_in(schema) for name in one.get("properties", ())}
+    keys = [key for one in _objects_in(value) for key in one if key not in fixed]
+    parts = [*keys, *(leaf for _, leaf in leaves(value))]
+    # Null or an empty list may mean "all of them", unless leaving the argument out does so too.
+    is_needed = argument in schema.get("required", ()) if default is ... else bool(default)
+    return parts or [value] * is_needed
+
+
+def _objects_in(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _objects_in(item)
 
 
 def _names_of(tool: BaseTool, argument: str) -> set[Any]:
@@ -82,14 +106,14 @@ def _allows(rule: Allowed, value: Any) -> bool:
 
 def _is_vouched_for(value: Any, sources: Sources) -> bool:
     text = value.strip() if isinstance(value, str) else to_json(value)
+    if PLAIN.fullmatch(text) and sources.vouch_for(spelled(text)):
+        return True
     return bool(sources.gave(value, trusted=True)) or any(
         _stands_whole(text, typed) for typed in sources.typed if text
     )
 
 
 def _stands_whole(value: str, typed: str) -> bool:
-    if LOOSE.fullmatch(value) and spelled(value) in destinations_in(typed, LOOSE):
-        return True
-    typed = LOOSE.sub(lambda found: found[0].replace(" ", "_"), typed)  # no part of an IBAN counts
+    typed = PLAIN.sub(lambda found: found[0].replace(" ", "_"), typed)  # no part of an IBAN counts
     numbers = {digest(number.replace(",", "")) for number in NUMBER.findall(typed)}
     return digest(value) in numbers or bool(re.search(f"{BEFORE}{re.escape(value)}{AFTER}", typed))

@@ -1,9 +1,11 @@
 """Decide whether a tool call must wait for a person, because a planted text may be behind it."""
 
+import re
+
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool
 
-from ..trust.destinations import destinations_of, spelled
+from ..trust.destinations import destinations_of, leaves, spelled
 from ..trust.sources import Sources, in_own_words
 from ..turn.history import error_result
 from ..turn.running import current_node
@@ -12,8 +14,8 @@ from .declared import is_read_only, may_send_anywhere
 
 GUARDS = "guards"  # in a tool's metadata
 HOW_TO_ALLOW = (
-    "It needs a person's approval, and the graph has no checkpointer to pause with. To let it run "
-    "unasked, mark the value's source with `trusted`, or this tool with `any_destination`."
+    "It needs a person's approval, and this graph can't pause without {lacking}. To let it run "
+    "unasked, mark the value's source with `trusted`, or {otherwise}."
 )
 
 
@@ -26,13 +28,12 @@ def reason_to_hold(tool: BaseTool, call: ToolCall, sources: Sources) -> str | No
     if may_send_anywhere(tool):
         return None
     for place in destinations_of(arguments):
-        if not sources.untrusted or sources.vouch_for(place):
+        may_follow = _carries_nothing(tool, call, place)
+        if sources.vouch_for(place) or (may_follow and sources.named(place, trusted=False)):
             continue
-        source = sources.gave(place, trusted=False)
-        is_alone = [spelled(str(one).strip()) for one in call["args"].values()] == [place]
-        if source and (is_alone or is_read_only(tool)):  # nothing can travel with it
-            continue
-        if source:
+        if not sources.untrusted:
+            return None
+        if source := sources.named(place, trusted=False):
             return f"{clip(place, 200)} was named only by untrusted text, from {source}."
         return (
             f"No trusted source gave {clip(place, 200)}, and the model has read untrusted text, "
@@ -41,9 +42,23 @@ def reason_to_hold(tool: BaseTool, call: ToolCall, sources: Sources) -> str | No
     return None
 
 
-def refusal_of(call: ToolCall, reason: str) -> ToolMessage:
+def _carries_nothing(tool: BaseTool, call: ToolCall, place: str) -> bool:
+    given = [one for one in call["args"].values() if one is not None]
+    values = [spelled(str(value).strip()) for _, value in leaves(given)]
+    is_alone = values == [place] and len(given) == 1 and not isinstance(given[0], dict)
+    # A client would send what follows a space or a quote too, as a part of the URL.
+    longer = (one for one in values if one != place and "/" in place)
+    is_extended = any(re.split(r'/?[\s"<>]', one, maxsplit=1)[0] == place for one in longer)
+    return is_alone or (is_read_only(tool) and not is_extended)
+
+
+def refusal_of(tool: BaseTool, call: ToolCall, reason: str) -> ToolMessage:
     """Where nobody can be asked. The caller reads the same words, in the result's `refused`."""
     node, opening = current_node(), f"{call['name']} was not run."
+    is_guarded = GUARDS in (tool.metadata or {})
+    otherwise = "allow the value in `guarded`" if is_guarded else "this tool with `any_destination`"
+    lacking = "`approval=`" if node.checkpointer else "a checkpointer"
+    advice = HOW_TO_ALLOW.format(lacking=lacking, otherwise=otherwise)
     shown = "Untrusted text may be behind it." if node.is_private else reason
-    node.update.setdefault("refused", []).append(f"{opening} {shown} {HOW_TO_ALLOW}")
-    return in_own_words(error_result(call, f"{opening} {reason} {HOW_TO_ALLOW}"))
+    node.update.setdefault("refused", []).append(f"{opening} {shown} {advice}")
+    return in_own_words(error_result(call, f"{opening} {reason} {advice}"))

@@ -78,7 +78,7 @@ class Toolbox:
                 with with_no_text_streamed():  # what a tool's own model writes is not the answer
                     outcome = self._refusal(call, reply, watch)
                     if not outcome and not gate and call["id"] in held:
-                        outcome = refusal_of(call, held[call["id"]])
+                        outcome = refusal_of(self._ready[call["name"]].tool, call, held[call["id"]])
                     outcome = outcome or self._marked(call, await self._run(call, reply, gate))
             return self._noted(call, outcome, watch, time.monotonic() - started)
 

@@ -7,12 +7,18 @@ from .destinations import spelled
 from .sources import Sources
 
 OPENING = re.compile(r"!\[|<(?:img|image|source|video)\b", re.IGNORECASE)
-# Markdown has many ways to write an image, so this looks at the targets and not at the syntax.
+# Markdown has many ways to write an image, so this takes every target that may be one.
+# The first line passes over what can't be: a label, a plain link, and code such as `list[int]:`.
 TARGET = re.compile(
-    r"""(\]\(\s*<?|\]:\s*<?|\b(?:src|srcset|href|poster)\s*=\s*["']?)([^\s"'<>)]+)([^"<>)\n]*)""",
-    re.IGNORECASE,
+    r"""
+      !\[[^\]=]* | (?<!\\)\[[^\[\]\\`<>=]*\](?=\() | \w\[[^\[\]\\=]*\]:
+    | \]\(\s* (?=( <[^>\n]*> | (?: \\. | \([^\s()\\]*\) | \(\S* | [^\s)] )+ ))
+    | \]:\s* (?=( <[^>\n]*> | \S+ ))
+    | \b(?:src|srcset|href|poster)\s*=\s* (?=( "[^"]*"? | '[^']*'? | [^\s>]+ ))
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-LEAVES_THE_PAGE = re.compile(r"(?!data:).*(//|[:&\\])")
+LEAVES_THE_PAGE = re.compile(r"(?s)(?!data:[\w/+;,=.-]*$).*(/\s*/|[:&\\])")
 REMOVED = "about:blank"
 
 
@@ -20,13 +26,13 @@ def without_made_up_images(text: str, prompt: str = "") -> str:
     if not OPENING.search(text) or not (sources := Sources(current_node(), prompt)).untrusted:
         return text
 
-    def is_known(url: str) -> bool:
-        place = spelled(url)
-        return sources.vouch_for(place) or bool(sources.gave(place, trusted=False))
+    def is_known(place: str) -> bool:
+        return sources.vouch_for(place) or bool(sources.named(place, trusted=False))
 
-    def checked(found: re.Match[str]) -> str:
-        lead, url, rest = found.groups()
-        is_safe = not LEAVES_THE_PAGE.match(url + rest) or (is_known(url) and not rest.strip("' /"))
-        return found[0] if is_safe else f"{lead}{REMOVED}"
-
-    return re.sub(rf"!\[[^\[\]]*\]\({REMOVED}\)", "[image removed]", TARGET.sub(checked, text))
+    kept, done = "", 0
+    for found in (one for one in TARGET.finditer(text) if one.lastindex):
+        start, end = found.span(found.lastindex or 0)
+        url = text[start:end].strip("\"'<>")
+        if LEAVES_THE_PAGE.match(url) and not is_known(spelled(url)):
+            kept, done = kept + text[done:start] + REMOVED, max(done, end)
+    return re.sub(rf"!\[[^\[\]]*\]\({REMOVED}\)", "[image removed]", kept + text[done:])

@@ -14,10 +14,11 @@ from ..turn.history import calls_of, to_json
 from ..turn.request import is_text, task_of
 from ..turn.running import RunningNode, current_node, running_node
 from ..turn.state import WRITTEN_AFTER, Note
-from .destinations import LOOSE, destinations_in, leaves, spelled
+from .destinations import LOOSE, destinations_given, leaves, spelled
 
 TRUST = "trust"  # in a result's `response_metadata`. Without it, the result is untrusted.
 VOUCHES, OWN_WORDS = {TRUST: "vouches"}, {TRUST: "own words"}  # the latter hold no outside text
+NAMED = "named:"  # before a destination in a note, so that a guard does not take it for a field
 
 
 class Sources:
@@ -29,9 +30,13 @@ class Sources:
             self._nodes.append(outer)
 
     @cached_property
+    def _states(self) -> list[tuple[list[AnyMessage], list[Note]]]:
+        return [(node.read("messages") or [], node.notes()) for node in self._nodes]
+
+    @cached_property
     def typed(self) -> list[str]:
         """The user's own words. What a nested graph is asked was written by a model."""
-        given = self._nodes[-1].read("messages") or []
+        given, _ = self._states[-1]
         said = [task_of([one]) for one in given if _is_the_callers(one)]
         return [self._prompt, *(text for node in self._nodes for text in node.prompts), *said]
 
@@ -41,20 +46,25 @@ class Sources:
         return next((note["source"] for note in self._notes(trusted=False)), None)
 
     def gave(self, value: Any, trusted: bool) -> str | None:
-        """The source, trusted or not, in whose result `value` stood whole."""
-        wanted = digest(value)
-        return next(
-            (one["source"] for one in self._notes(trusted) if wanted in one["values"]), None
-        )
+        """The source, trusted or not, in whose result `value` was a field."""
+        return self._source_of({digest(value)}, trusted)
+
+    def named(self, destination: str, trusted: bool) -> str | None:
+        """The source that had it whole, anywhere in a result."""
+        return self._source_of({digest(destination), digest(NAMED + destination)}, trusted)
 
     def vouch_for(self, destination: str) -> bool:
-        is_typed = any(destination in destinations_in(text, LOOSE) for text in self.typed)
-        return is_typed or bool(self.gave(destination, trusted=True))
+        is_typed = any(destination in destinations_given(text) for text in self.typed)
+        return is_typed or bool(self.named(destination, trusted=True))
+
+    def _source_of(self, digests: set[str], trusted: bool) -> str | None:
+        having = (one for one in self._notes(trusted) if not digests.isdisjoint(one["values"]))
+        return next((one["source"] for one in having), None)
 
     def _notes(self, trusted: bool) -> Iterator[Note]:
-        for node in self._nodes:
-            yield from notes_on(node.read("messages") or [], trusted)
-            yield from (note for note in reversed(node.notes()) if note["trusted"] == trusted)
+        for messages, notes in self._states:
+            yield from notes_on(messages, trusted)
+            yield from (note for note in reversed(notes) if note["trusted"] == trusted)
 
 
 def notes_on(messages: Sequence[AnyMessage], trusted: bool) -> Iterator[Note]:
@@ -80,9 +90,10 @@ def note_on(source: str, text: str = "", trusted: bool = False, arguments: Any =
     fields = [str(text)]
     with suppress(ValueError, RecursionError):
         fields = [value for _, value in leaves(json.loads(text))]
-    places = {place for field in fields for place in destinations_in(str(field))}
-    asked = " ".join(str(value) for _, value in leaves(arguments)).casefold()
-    own = [one for one in (*places, *(fields if trusted else ())) if not _echoes(one, asked)]
+    places = {place for field in fields for place in destinations_given(str(field))}
+    asked = _spellings_of(arguments)
+    own: list[Any] = [NAMED + place for place in places if not _echoes(place, asked)]
+    own += (field for field in fields if trusted and not _echoes(field, asked))
     return Note(source=source, trusted=trusted, values=sorted(set(map(digest, own))))
 
 
@@ -124,13 +135,20 @@ def _is_the_callers(message: AnyMessage) -> bool:
 
 def _canonical(value: Any) -> str:
     text = value.strip() if isinstance(value, str) else to_json(value)
-    if re.fullmatch(r"-?\d+\.\d+", text):
-        return text.rstrip("0").rstrip(".")
-    return spelled(text) if LOOSE.fullmatch(text) else text
+    return text.rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+\.\d+", text) else text
+
+
+def _spellings_of(arguments: Any) -> str:
+    """The values, their keys, and each number as a tool would give it back: 9,999 as 9999."""
+    text = " ".join(str(value) for _, value in leaves(arguments))
+    numbers = re.findall(r"\d{1,15}(?:\.\d+)?", text.replace(",", ""))
+    return " ".join([text, str(arguments), *(_canonical(float(one)) for one in numbers)]).casefold()
 
 
 def _echoes(value: Any, asked: str) -> bool:
-    text = _canonical(value).casefold()
+    text = _canonical(value)
+    text = (spelled(text) if LOOSE.fullmatch(text) else text).casefold().lstrip("#@$+-/")
     letters = re.sub(r"\W", "", text)
-    is_joined = len(letters) > 7 and letters in re.sub(r"\W", "", asked)
-    return is_joined or bool(text in asked and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", asked))
+    is_joined = len(letters) > 6 and letters in re.sub(r"\W", "", asked)
+    is_word = text in asked and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", asked)
+    return bool(is_joined or is_word)

@@ -18,7 +18,7 @@ from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
 from .private import INTERRUPT, as_runnable, graph_path, is_async_only, is_branch
 from .running import RunningNode, running_node
-from .state import BRANCH_SHARE, WRITTEN_AFTER, Input, Update
+from .state import BRANCH_SHARE, WRITTEN_AFTER, Input, Note, Update
 from .waiting import run_to_end
 
 OWNER = "thread_owner"
@@ -86,6 +86,7 @@ class Node(Runnable[Any, Any]):
         if outer:
             node.attempts, node.is_private = outer.attempts, outer.is_private
         if path not in meters:  # the first node of this graph in this run
+            _distrust_an_old_thread(node)
             caller = caller_of(runtime.context, config)
             if caller and (owner := node.read(self.owner_field)):
                 admit(owner, caller)  # a graph that is nested in another learns of a call only here
@@ -178,3 +179,9 @@ def _mark_as_written_after(messages: Sequence[Any], node: RunningNode) -> None:
     for source in [note["source"] for note in node.notes() if not note["trusted"]][-1:]:
         for message in (one for one in messages if isinstance(one, AIMessage)):
             message.response_metadata[WRITTEN_AFTER] = source
+
+
+def _distrust_an_old_thread(node: RunningNode) -> None:
+    """A release that did not count cached tokens kept no notes on what its model read, either."""
+    if (usage := node.read("usage")) and "cached_tokens" not in usage:
+        node.update["provenance"] = [Note(source="an earlier turn", trusted=False, values=[])]

@@ -46,8 +46,9 @@ class Bench:
         purse: Purse,
     ) -> None:
         self._replay, self._purse = rules.replay, purse
+        brought = []
         for case in cases if contenders else ():
-            tools_of(case)
+            brought += tools_of(case)
             check_script(case)
             check_settings(case, [one.pattern for one in contenders])
         options = {one.options.model: one.options for one in contenders if one.options.model}
@@ -55,7 +56,8 @@ class Bench:
         self.concurrency = rules.concurrency or (1 if self.has_local else HOSTED_CONCURRENCY)
         scratch = _scratch_folder()
         self._entrants = {
-            one.row: Entrant(one, labels, scratch, rules.tasks_folder) for one in contenders
+            one.row: Entrant(one, brought, labels, scratch, rules.tasks_folder)
+            for one in contenders
         }
         self._models: dict[str | None, BaseChatModel] = {}
         for name in options:

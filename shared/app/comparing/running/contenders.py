@@ -13,7 +13,7 @@ from ..storing.lines import Row
 from .own_graphs import OwnGraph, own_graph
 
 OF_A_MODEL = ("model", "base_url", "model_option", "price", "tool_calling")
-GATES = ("require_approval",)
+GATES = ("require_approval", "guard")
 NAMED_PROMPT = 30  # characters of a prompt that go into a row's name
 
 

@@ -14,11 +14,13 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from ....kit import Approval, Budget, Graph
+from ....kit.approval.gate import matching
 from ....kit.models.choosing import is_local
 from ....kit.tools.declared import is_destructive
 from ...errors import WrongCall
 from ...running import wiring
 from ...running.options import Options
+from ...running.tool_policy import with_policy
 from ..cases import Case
 from ..scorers import label_instruction
 from .case_settings import with_settings
@@ -29,12 +31,18 @@ from .own_graphs import OwnGraph
 
 class Entrant:
     def __init__(
-        self, contender: Contender, labels: Sequence[str], scratch: Path, tasks_folder: Path
+        self,
+        contender: Contender,
+        brought: Sequence[BaseTool],
+        labels: Sequence[str],
+        scratch: Path,
+        tasks_folder: Path,
     ) -> None:
-        self.contender, self._labels = contender, labels
+        """`brought` has the tools of all the cases, since a flag may name any of them."""
+        self.contender, self._brought, self._labels = contender, brought, labels
         self._scratch, self._tasks_folder = scratch, tasks_folder
         pattern, options = contender.pattern, contender.options
-        self._arguments = wiring.arguments_for(pattern, options)
+        self._arguments = wiring.arguments_for(pattern, options, brought)
         if labels and pattern.takes_labels:
             self._arguments["labels"] = labels
         self._offered = [tool.name for tool in self._usual_tools()]
@@ -52,7 +60,7 @@ class Entrant:
             self._options_for(case)
         brought = {tool.name for case in cases for tool in self._brought_by(case)}
         for name in self.contender.options.require_approval if brought else ():
-            if name not in (*brought, *self._offered, *self.contender.pattern.own_tools):
+            if not matching(name, (*brought, *self._offered, *self.contender.pattern.own_tools)):
                 raise WrongCall(f"--require-approval: no case has a tool called {name}.")
         with self.built(cases[0], model):
             pass
@@ -76,7 +84,9 @@ class Entrant:
         return wiring.prepared_input(pattern, self._options_for(case), task)
 
     def offered(self, case: Case) -> list[str]:
-        return [tool.name for tool in self._brought_by(case)] or self._offered
+        if not (tools := self._brought_by(case)):
+            return self._offered
+        return [tool.name for tool in with_policy(tools, self.contender.options)]
 
     def _options_for(self, case: Case) -> Options:
         pattern, options = self.contender.pattern, self.contender.options
@@ -100,14 +110,14 @@ class Entrant:
         )
         has_demo_tools = "tools" in arguments and not (options.tools or options.mcp)
         if has_demo_tools and options is not self.contender.options:  # they depend on the settings
-            arguments = arguments | wiring.arguments_for(pattern, options)
+            arguments = arguments | wiring.arguments_for(pattern, options, self._brought)
         arguments = arguments | options.settings(pattern)
         if tools := self._brought_by(case):
-            arguments["tools"] = tools
+            arguments["tools"] = with_policy(tools, options)
         approval: Approval | None = arguments.get("approval")
         if approval and tools:  # a gate on a tool that only other cases have would be refused
-            present = {*(tool.name for tool in tools), *pattern.own_tools}
-            rules = {name: rule for name, rule in approval.rules.items() if name in present}
+            present = {*(tool.name for tool in arguments["tools"]), *pattern.own_tools}
+            rules = {name: rule for name, rule in approval.rules.items() if matching(name, present)}
             arguments["approval"] = replace(approval, tools=rules)
         return arguments
 
