@@ -4,6 +4,7 @@ from patternbook.kit.serving.graphs import served
 
 code_act = served("patternbook.code_act")
 corrective_rag = served("patternbook.corrective_rag")
+deep_agent = served("patternbook.deep_agent")
 evaluator_optimizer = served("patternbook.evaluator_optimizer")
 guardrails = served("patternbook.guardrails")
 handoff = served("patternbook.handoff")

@@ -57,6 +57,14 @@ LIMITS = {
     "A check's feedback": ("patterns/reflection/checking.py", "LONGEST_FEEDBACK"),
     "The arguments of a call": ("patterns/code_act/functions.py", "LARGEST_ARGUMENTS"),
     "A program's data": ("patterns/code_act/sandbox.py", "LARGEST_FROZEN"),
+    "A [saved]": ("shared/kit/ready/saved_results.py", "LONGEST_SAVED"),
+    "A file that `deep-agent`": ("patterns/deep_agent/folder.py", "LARGEST_BYTES"),
+    "A file that it writes": ("patterns/deep_agent/workspace.py", "LONGEST_WRITTEN"),
+    "Files in one listing": ("patterns/deep_agent/folder.py", "MOST_FILES"),
+    "Items on its to-do": ("patterns/deep_agent/todos.py", "MOST_TODOS"),
+    "Skills": ("patterns/deep_agent/skills.py", "MOST_SKILLS"),
+    "A skill's description": ("patterns/deep_agent/skills.py", "LONGEST_DESCRIPTION"),
+    "A skill's instructions": ("patterns/deep_agent/skills.py", "LONGEST_LOADED"),
 }
 VERSIONS = {
     "Threads in SQLite": ("shared/kit/threads/file.py", "FORMAT"),
@@ -64,6 +72,7 @@ VERSIONS = {
     "The ledger": ("shared/kit/approval/ledger.py", r"claims_v(\d+)"),
     "A run's remembered flags": ("shared/app/running/remembering.py", "FORMAT"),
     "The record of calls": ("shared/kit/tools/effects.py", "FORMAT"),
+    "A saved result": ("shared/kit/ready/saved_results.py", r"saved_v(\d+)"),
     "A fact": ("patterns/long_term_memory/memories.py", "FORMAT"),
     "A comparison": ("shared/app/comparing/storing/journal.py", "FORMAT"),
     "The record of a copy": ("shared/app/copying/writing.py", "RECORD_FORMAT"),

@@ -47,6 +47,7 @@ GATE = {"approval", "storage", "sqlite3"}
 NEEDS = {
     "code_act": {"ready.sandbox", "pydantic_monty"},
     "corrective_rag": {"ready.passages"},
+    "deep_agent": {"ready.reading", "ready.saved_results"},
     "human_in_the_loop": GATE,
     "long_term_memory": {"ready.keywords", "sqlite3"},
     "single_call": {"ready.passages"},

@@ -35,9 +35,9 @@ class Take:
 
     def __init__(self, run: Run, folder: Path) -> None:
         settings = [*run.options.set] + [
-            f"{key}={folder / Path(about.get('default', key)).name}"
+            f"{key}={folder / Path(about['default']).name}"
             for key, about in run.pattern.settings.items()
-            if about["type"] == "path"
+            if about["type"] == "path" and "default" in about
         ]
         self.run, self._folder = run, folder
         self._options = replace(run.options, set=settings).checked(run.pattern)

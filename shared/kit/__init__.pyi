@@ -20,7 +20,9 @@ from .ready.files import load_tools
 from .ready.keywords import KeywordIndex
 from .ready.meaning import HybridIndex
 from .ready.passages import Passage, Search
+from .ready.reading import reading_tools
 from .ready.sandbox import sandboxed
+from .ready.saved_results import SavedResults, in_every_graph, saving_large_results, write_whole
 from .ready.search import markdown_passages, search_tool
 from .ready.web import weather_tool, web_search_tool, wikipedia_tool
 from .standalone import main
@@ -40,7 +42,7 @@ from .turn.budget import Budget
 from .turn.endings import Stop, finished, gave_up, or_stop
 from .turn.errors import ApprovalWaiting, NotYourThread, SetupError
 from .turn.graphs import MeteredGraph, held_messages
-from .turn.history import calls_of, describe, open_calls, task_position, work_in
+from .turn.history import calls_of, describe, open_calls, task_position, with_note, work_in
 from .turn.nesting import as_attempt, run_function, run_nested
 from .turn.nodes import begin, metered, new_turn
 from .turn.private import instant
@@ -77,6 +79,7 @@ __all__ = [
     "Reply",
     "Result",
     "Reviewer",
+    "SavedResults",
     "ScriptedModel",
     "Search",
     "SetupError",
@@ -113,6 +116,7 @@ __all__ = [
     "history_fault",
     "idempotency_key",
     "idempotent",
+    "in_every_graph",
     "in_own_words",
     "instant",
     "is_the_users_own",
@@ -130,11 +134,13 @@ __all__ = [
     "read_only",
     "read_settings",
     "read_team",
+    "reading_tools",
     "remember_sources",
     "request_of",
     "run_function",
     "run_nested",
     "sandboxed",
+    "saving_large_results",
     "search_tool",
     "takes_the_task",
     "task_of",
@@ -147,5 +153,7 @@ __all__ = [
     "weather_tool",
     "web_search_tool",
     "wikipedia_tool",
+    "with_note",
     "work_in",
+    "write_whole",
 ]

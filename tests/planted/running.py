@@ -8,6 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from patternbook.code_act.graph import build_graph as code_act
+from patternbook.deep_agent.graph import build_graph as deep_agent
 from patternbook.guardrails.graph import build_graph as guardrails
 from patternbook.handoff.graph import build_graph as handoff
 from patternbook.handoff.team import Agent
@@ -42,6 +43,7 @@ PATTERNS = {
     ),
     "code-act": code_act,
     "tool-search": tool_search,
+    "deep-agent": deep_agent,
     "long-term-memory": lambda model, **given: long_term_memory(
         model, store=InMemoryStore(), default_user="me", **given
     ),

@@ -41,6 +41,7 @@ class ReadyTool:
     def __init__(self, tool: BaseTool) -> None:
         self.tool, self._inject = tool, injector_for(tool)
         self._wrapped = with_wrapped_code(tool, self._around_sync, self._around_async)
+        self._result: Callable[..., ToolMessage] = (tool.metadata or {}).get("as_result", as_result)
         self.parameters = convert_to_openai_tool(tool)["function"].get("parameters", {})
         fields = getattr(tool.args_schema, "model_fields", {})
         self._aliases = {
@@ -92,7 +93,7 @@ class ReadyTool:
 
     def _run_sync(self, call: ToolCall, node: RunningNode) -> ToolMessage:
         try:
-            return as_result(call, self._wrapped.invoke(self._input(call, node), node.config))
+            return self._result(call, self._wrapped.invoke(self._input(call, node), node.config))
         except GraphBubbleUp:  # an interrupt is LangGraph's to handle
             raise
         except BaseException as error:
@@ -101,7 +102,7 @@ class ReadyTool:
     async def _run_async(self, call: ToolCall, node: RunningNode) -> ToolMessage:
         try:
             output = await self._wrapped.ainvoke(self._input(call, node), node.config)
-            return as_result(call, output)
+            return self._result(call, output)
         except (GraphBubbleUp, OutOfTime):
             raise
         except BaseException as error:

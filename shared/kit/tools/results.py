@@ -45,7 +45,7 @@ def as_content(value: Any) -> Any:
         return str(value)
 
 
-def as_result(call: ToolCall, output: Any) -> ToolMessage:
+def as_result(call: ToolCall, output: Any, longest: int = LONGEST_RESULT) -> ToolMessage:
     """`output` is what LangChain gives for a call: a message, a `Command`, or a list of them."""
     results, commands = [], []
     for one in output if isinstance(output, list) else [output]:
@@ -57,7 +57,7 @@ def as_result(call: ToolCall, output: Any) -> ToolMessage:
             results.append(one)
     first = results[0] if results else ToolMessage("Done.", tool_call_id="")
     return ToolMessage(
-        _readable(first.content),
+        _readable(first.content, longest),
         tool_call_id=call["id"],
         name=call["name"],
         status=first.status,
@@ -81,14 +81,14 @@ def _split(call: ToolCall, command: Command[Any]) -> tuple[list[Any], Command[An
     return own, command if command.graph else dataclasses.replace(command, update=rest)
 
 
-def _readable(content: Any) -> Any:
+def _readable(content: Any, longest: int) -> Any:
     text, attached = content, []
     if not isinstance(content, str):
         attached = [block for block in content if _is_attachment(block)]
         text = "\n".join(_text_of(block) for block in content if not _is_attachment(block))
     text = without_keys(text)
-    if len(text) > LONGEST_RESULT:
-        text = f"{clip(text, LONGEST_RESULT)}\n{TOO_LONG}"
+    if len(text) > longest:
+        text = f"{clip(text, longest)}\n{TOO_LONG}"
     text = encodable(text) if text.strip() else "(attached)" if attached else NO_OUTPUT
     return [{"type": "text", "text": text}, *attached] if attached else text
 
