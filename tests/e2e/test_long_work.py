@@ -9,6 +9,7 @@ import pytest
 from tests.command import finish
 from tests.server import Response, call, reply
 
+QUICK_STARTS = True
 ROUNDS, WINDOW, KILLED_IN = 200, 16_000, 100
 TOOLS = '''
 import pathlib
