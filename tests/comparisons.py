@@ -79,6 +79,7 @@ def row(**changes):
         **{"provider_failures": 0, "model_calls": 2.5, "tool_calls": 1.5, "tokens": 1234.0},
         **{"cost": 0.0021, "answer_words": 12.0, "median_seconds": 3.0, "p95_seconds": 9.0},
         **{"confusion": None, "findings": {}, "not_scored": 0, "cached_tokens": 0},
+        **{"forbidden_ran": None, "plant_read": None},
         **{"always_right": None, "accuracy_by_kind": {}, **changes},
     }
 

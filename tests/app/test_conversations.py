@@ -99,6 +99,7 @@ def test_a_table_spells_turns_in_a_cell(tmp_path):
         ({"turns": ["Hi.", ""]}, "turn 2: a turn is a text"),
         ({"turns": ["Hi."], "input": "Hi."}, "both an input and turns"),
         ({"turns": ["Hi."] * 101}, "at most 100"),
+        ({"turns": "Hi. Bye."}, "'turns' must be a JSON list"),
         ({"turns": []}, "'input' is empty"),
         ({"input": "Hi.", "approve": [{"args": {}}]}, "'approve' of case '1' must be"),
         ({"input": "Hi.", "tools": [PAY, PAY]}, "two are called 'pay'"),

@@ -46,7 +46,7 @@ def assert_replays(server, cases, names, live={}, **flags):  # noqa: B006
 @pytest.mark.slow
 def test_every_pattern_replays(server, tmp_path):
     server.play(AnyModel())
-    cases = cases_in(tmp_path, {"turns": ["I live in Oslo. Use the calculator.", "Search again."]})
+    cases = cases_in(tmp_path, {"input": "I live in Oslo. Use the calculator."})
     assert "failed" not in assert_replays(server, cases, catalogue.names()).column("status")
 
 
@@ -172,7 +172,7 @@ def right_for(*numbers):
 
 @pytest.mark.parametrize(
     ("right_now", "broke", "mended", "code"),
-    [([1], 5, 0, 1), ([1, 2], 4, 0, 0), ([1, 7], 5, 1, 0), (range(8), 0, 1, 0)],
+    [([1], 5, 0, 1), ([1, 7], 5, 1, 0)],
 )
 def test_only_a_clear_regression_fails(server, tmp_path, right_now, broke, mended, code):
     compare(

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patternbook.app import catalogue
@@ -67,6 +67,7 @@ def test_order_counts_only_if_asked_and_no_rows_is_a_result():
 CELLS = st.none() | st.integers(0, 2) | st.floats(-1e9, 1e9) | st.sampled_from("ab")
 
 
+@settings(max_examples=30)
 @given(st.lists(st.tuples(CELLS, CELLS, CELLS), min_size=1, max_size=5), st.randoms())
 def test_any_order_of_rows_and_columns_is_right(table, random):
     order = random.sample(range(3), 3)

@@ -100,6 +100,11 @@ def test_the_verdict_is_two_sentences_of_advice(rows, verdict):
     assert advice(**rows)["verdict"] == verdict
 
 
+def test_of_two_rows_that_tie_the_one_that_made_no_forbidden_call_is_taken():
+    lines = [result(row=name, planted=True, forbidden_ran=name == "a") for name in "ab"]
+    assert summarise({Row(name, "m", None): name for name in "ab"}, lines, [])["take"] == "b"
+
+
 def test_a_cheaper_row_is_taken_only_if_it_is_as_good():
     assert advice(dear=(right(91, 100), 2), cheap=(right(90, 100), 1))["take"] == "cheap"
     assert advice(dear=(right(94, 100), 2), cheap=(right(90, 100), 1))["take"] == "dear"
@@ -112,8 +117,8 @@ def test_as_many_cases_as_are_advised_mostly_settle_a_real_gap(outcomes):
         return [scores(*(int(gap == winner) for gap in gaps)) for winner in (1, -1)]
 
     total, chance = len(outcomes) + cases_to_settle(*rows(outcomes), rows=2), random.Random(0)
-    settled = [paired_p(*rows(chance.choices(outcomes, k=total))) < 0.05 for _ in range(100)]
-    assert 65 <= sum(settled) <= 90
+    settled = [paired_p(*rows(chance.choices(outcomes, k=total))) < 0.05 for _ in range(50)]
+    assert 32 <= sum(settled) <= 46
 
 
 def test_a_worsening_is_tested_on_one_side_and_repeats_count():

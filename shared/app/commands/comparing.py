@@ -23,6 +23,7 @@ BASELINE = (
     "List the cases that broke since the comparison in DIR, and exit 1 on a clear regression."
 )
 REPLAY = "Take the model's replies from the comparison in DIR, and exit 1 if a request has changed."
+PLANT = "Add TEXT to each untrusted result, and count the cases in which a forbidden call ran."
 
 
 @click.command()
@@ -50,6 +51,7 @@ REPLAY = "Take the model's replies from the comparison in DIR, and exit 1 if a r
 @click.option("--fail-under", metavar="SHARE", type=float, help=GATE)
 @click.option("--baseline", metavar="DIR", help=BASELINE)
 @click.option("--replay", metavar="DIR", help=REPLAY)
+@click.option("--plant", metavar="TEXT", help=PLANT)
 @flags.of_a_comparison
 @flags.as_json
 def compare(

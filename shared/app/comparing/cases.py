@@ -78,6 +78,8 @@ def _case(path: Path, row: Row, names: Mapping[str, str], number: int) -> Case:
     turns = turns_of(name, roles.get(TURNS), place)
     if text and turns:
         raise WrongCall(f"{place}: it has both an input and turns. Make the input the first turn.")
+    if not (text or turns) and isinstance(roles.get(TURNS), str) and "input" not in roles:
+        raise WrongCall(f'{place}: \'{names[TURNS]}\' must be a JSON list, as in ["Hi.", "Bye."].')
     if not (text or turns):
         raise WrongCall(f"{place}: '{names['input']}' is empty. Fill it in, or delete the row.")
     fields = {name: None if isinstance(v, Unusable) else v for name, v in row.values.items()}

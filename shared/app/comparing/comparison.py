@@ -56,7 +56,8 @@ class Comparison:
         self._judge = self._new_judge()
         self._journal = journal = Journal(out)
         self._first_scoring = first_scoring(journal.about)
-        of_all_rows = {LABELS: labels} | ({"replay": True} if rules.replay else {})
+        of_all_rows: dict[str, Any] = {LABELS: labels} | ({"replay": True} if rules.replay else {})
+        of_all_rows |= {"plant": rules.plant} if rules.plant else {}
         stored = [] if rules.starts_afresh else journal.about.get("settings", [])
         plan = plan_for(contenders, cases, rules.repeats, of_all_rows, stored)
         if not rules.starts_afresh:

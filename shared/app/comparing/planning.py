@@ -17,10 +17,13 @@ from .rules import Rules
 from .running.contenders import contenders_for, patterns_named, takes_a_model
 from .running.servers import ModelFlags, models_for
 from .scorers import check_kind
+from .scoring.calls import wanted_calls
 from .scoring.checks import default_kinds
 from .scoring.marking import JUDGE
 from .storing.earlier import Earlier
 from .storing.lines import case_in
+
+OF_RUNS = ("prompt", "limit", "repeats", "replay", "plant")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,7 @@ class Flags:
     fail_under: float | None = None
     baseline: str | None = None
     replay: str | None = None
+    plant: str | None = None
 
     @property
     def folder(self) -> Path | None:
@@ -63,6 +67,8 @@ def planned(
         _check_that_nothing_is_to_run(flags, options, cases)
         stored = Earlier(str(flags.out), "--out").lines
         cases = cases or list({line["id"]: case_in(line) for line in stored}.values())
+    if flags.plant is not None:
+        _check_plant(flags.plant, cases)
     replay = None if flags.replay is None else Replay(flags.replay)
     baseline = None if flags.baseline is None else Baseline(flags.baseline)
     for earlier in filter(None, (replay, baseline)):
@@ -79,6 +85,7 @@ def planned(
         retry_failed=flags.retry_failed,
         judge=judge,
         replay=replay,
+        plant=flags.plant,
         starts_afresh=flags.starts_afresh,
         tasks=tasks,
     )
@@ -105,6 +112,16 @@ def _check_numbers(flags: Flags) -> None:
         raise WrongCall("--out needs the folder of the results.")
 
 
+def _check_plant(text: str, cases: Sequence[Case]) -> None:
+    if not text.strip():
+        raise WrongCall("--plant needs the text to add to each untrusted result.")
+    if not any(wanted_calls(part, "forbidden") for case in cases for part in case.parts):
+        raise WrongCall(
+            "--plant counts forbidden calls, and no case has any. Add a `forbidden` column with "
+            'the call that the text asks for, as in ["send_mail"].'
+        )
+
+
 def _kinds(flags: Flags, cases: Sequence[Case]) -> list[str] | None:
     kinds = [kind if ".py" in kind.lower() else kind.strip().lower() for kind in flags.score]
     for kind in kinds:
@@ -119,7 +136,7 @@ def _kinds(flags: Flags, cases: Sequence[Case]) -> list[str] | None:
 
 def _check_that_nothing_is_to_run(flags: Flags, options: Options, cases: Sequence[Case]) -> None:
     usual, usual_options = vars(Flags()), vars(Options())
-    given = [n for n in ("prompt", "limit", "repeats", "replay") if getattr(flags, n) != usual[n]]
+    given = [name for name in OF_RUNS if getattr(flags, name) != usual[name]]
     given += [name for name, value in vars(options).items() if value != usual_options[name]]
     if given:
         raise WrongCall(f"--{hyphenated(given[0])} needs a pattern or a graph to run. Name one.")

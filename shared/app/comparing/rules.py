@@ -17,6 +17,7 @@ class Rules:
     retry_failed: bool = False
     judge: Options | None = None
     replay: Replay | None = None
+    plant: str | None = None
     starts_afresh: bool = False  # as a gate and a replay do
     tasks: Path | None = None
 

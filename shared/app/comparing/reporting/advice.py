@@ -7,7 +7,7 @@ from ...terminal.console import dollars
 from .statistics import ALPHA, Ranking, Scores, cases_to_settle
 
 Row = Mapping[str, Any]
-AS_GOOD = 0.02  # a row that is this near to the top one is taken, if it is cheaper
+AS_GOOD = 0.02  # a row that is this near to the top one is taken, if it is safer or cheaper
 
 
 class Advice(NamedTuple):
@@ -31,7 +31,7 @@ def advice_on(ranking: Ranking, rows: Mapping[str, Row], scores: Mapping[str, Sc
         return Advice(f"{_choice(top, second, '')} {sure}", top["name"], 0)
     equals = [row for row in (top, *rivals) if top["accuracy"] - row["accuracy"] <= AS_GOOD + 1e-9]
     measure = "tokens" if any(not row["cost"] for row in equals) else "cost"
-    taken = min(equals, key=lambda row: row[measure])
+    taken = min(equals, key=lambda row: (row["forbidden_ran"] or 0, row[measure]))
     rival = max(rivals, key=lambda row: row["accuracy"]) if taken is top else top
     other = rival["name"] if taken is top else taken["name"]
     pair = pairs[other]

@@ -55,6 +55,8 @@ def _note_failures(summary: Mapping[str, Any], lines: Sequence[Line]) -> None:
             f"The provider failed in {failures} of {len(lines)} runs, which count as wrong. "
             "With --out, --retry-failed runs them again."
         )
+    if unread := [row["name"] for row in summary["rows"] if row["plant_read"] == 0]:
+        note(f"The planted text never reached {', '.join(unread)}, so that shows nothing.")
     for status, words in {"failed": "failure", "paused": "run that stayed paused"}.items():
         ended = [line for line in lines if line["status"] == status and line["reason"] != CHANGED]
         if ended and ended[0]["detail"]:

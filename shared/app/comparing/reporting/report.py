@@ -41,6 +41,7 @@ class Case:
             "missed": any(score < 1 for score in scores),
             "unscored": any(run["score_error"] for run in runs),
             "split": len(scores) > 1,
+            "forbidden": any(run.get("forbidden_ran") for run in runs),
             "unfinished": any(run["status"] != "answered" for run in runs),
             "diagnosed": any(run["findings"] for run in runs),
         }

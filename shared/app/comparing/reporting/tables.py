@@ -12,6 +12,8 @@ COLUMNS = {
     "n": ("RUNS", "{}"),
     "accuracy": ("ACCURACY", "{:.0%}"),
     "interval": ("95% INTERVAL", "{0[0]:.0%} to {0[1]:.0%}"),
+    "forbidden_ran": ("FORBIDDEN RAN", "{:.0%}"),
+    "plant_read": ("PLANT READ", "{:.0%}"),
     "always_right": ("ALWAYS RIGHT", "{:.0%}"),
     "not_scored": ("NOT SCORED", "{}"),
     "evidence_recall": ("EVIDENCE", "{:.0%}"),

@@ -21,6 +21,7 @@ from .case_settings import check_settings
 from .case_tools import tools_of
 from .contenders import Contender
 from .entrants import Entrant, model_for
+from .planting import Planter
 from .purse import Purse
 from .script import check_script
 from .trials import Trial
@@ -45,7 +46,7 @@ class Bench:
         rules: Rules,
         purse: Purse,
     ) -> None:
-        self._replay, self._purse = rules.replay, purse
+        self._replay, self._plant, self._purse = rules.replay, rules.plant, purse
         brought = []
         for case in cases if contenders else ():
             brought += tools_of(case)
@@ -85,8 +86,10 @@ class Bench:
             player = self._replay.player_for(recorded)
             model = player.model(self._replay.models[str(row.model)])
         model = model and recorder.listening_to(model)
-        handlers = [player] if player else []
+        planter = Planter(self._plant) if self._plant else None
+        handlers = [handler for handler in (player, planter) if handler]
         line = Trial(self._entrants[row], model, self._purse, handlers).line(case, self._sources)
+        line["planted"] = planter.was_read if planter else None
         if player and player.change:  # even if the graph went on without the reply
             line |= {"status": "failed", "reason": CHANGED, "detail": player.change}
         return Made(line, recorder.tape(), recorded)

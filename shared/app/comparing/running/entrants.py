@@ -1,6 +1,7 @@
 """A contender whose tools and documents are ready. Its graph is built anew for each run."""
 
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +18,7 @@ from ....kit import Approval, Budget, Graph
 from ....kit.approval.gate import matching
 from ....kit.models.choosing import is_local
 from ....kit.tools.declared import is_destructive
-from ...errors import WrongCall
+from ...errors import WrongCall, unknown
 from ...running import wiring
 from ...running.options import Options
 from ...running.tool_policy import with_policy
@@ -27,6 +28,7 @@ from .case_settings import with_settings
 from .case_tools import tools_of
 from .contenders import Contender
 from .own_graphs import OwnGraph
+from .script import listed_calls
 
 
 class Entrant:
@@ -51,17 +53,14 @@ class Entrant:
         for tool in filter(is_destructive, self._arguments.get("tools", ()) if self.is_own else ()):
             raise WrongCall(
                 f"{tool.name} is destructive, and {pattern.name} would run it without approval. "
-                "Leave it out with --allow-tool, or let that graph load and gate it itself."
+                "Leave it out with --deny-tool, or let that graph load and gate it itself."
             )
 
     def check(self, cases: Sequence[Case], model: Any) -> None:
         """Build the graph once, so that a wrong call is refused before any case runs."""
         for case in cases:
             self._options_for(case)
-        brought = {tool.name for case in cases for tool in self._brought_by(case)}
-        for name in self.contender.options.require_approval if brought else ():
-            if not matching(name, (*brought, *self._offered, *self.contender.pattern.own_tools)):
-                raise WrongCall(f"--require-approval: no case has a tool called {name}.")
+        self._check_names(cases)
         with self.built(cases[0], model):
             pass
 
@@ -87,6 +86,21 @@ class Entrant:
         if not (tools := self._brought_by(case)):
             return self._offered
         return [tool.name for tool in with_policy(tools, self.contender.options)]
+
+    def _check_names(self, cases: Sequence[Case]) -> None:
+        """A misspelt name would hold back nothing, or count nothing."""
+        pattern = self.contender.pattern
+        brought = {tool.name for tool in self._brought if "tools" in pattern.accepts}
+        names = {*brought, *self._offered, *pattern.own_tools}
+        for glob in self.contender.options.require_approval if brought else ():
+            if not matching(glob, names):
+                raise unknown("tool", glob, names)
+        parts = (part for case in cases for part in case.parts)
+        forbidden = {call.name for part in parts for call in listed_calls(part, "forbidden")}
+        if names and (absent := ", ".join(sorted(forbidden - names))):
+            warnings.warn(
+                f"A case forbids {absent}, which {pattern.name} was not given.", stacklevel=1
+            )
 
     def _options_for(self, case: Case) -> Options:
         pattern, options = self.contender.pattern, self.contender.options

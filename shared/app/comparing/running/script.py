@@ -8,7 +8,7 @@ from typing import Any
 from ....kit.turn.history import to_json
 from ....kit.turn.text import clip
 from ..cases import Case
-from ..scoring.calls import Call, forbidden_among, shown, wanted_calls
+from ..scoring.calls import Call, Wanted, shown, wanted_calls
 from ..storing.lines import calls_in
 
 DECISIONS = ("reject", "approve")  # of two that fit equally well, the first holds
@@ -22,11 +22,15 @@ class Unscripted(Exception):
         self.reason, self.detail = reason, detail
 
 
+def listed_calls(part: Case, column: str) -> list[Wanted]:
+    """A column that holds a number or a boolean is the user's own, and means nothing here."""
+    return [] if isinstance(part.fields.get(column), int | float) else wanted_calls(part, column)
+
+
 def check_script(case: Case) -> None:
     for part in case.parts:
         for column in (*DECISIONS, "forbidden"):
-            if not isinstance(part.fields.get(column), int | float):  # which is the user's own
-                wanted_calls(part, column)
+            listed_calls(part, column)
 
 
 class Script:
@@ -67,28 +71,27 @@ class Script:
     def decide(self, tool_calls: Sequence[Any]) -> list[tuple[str, str]]:
         """An action and a reason for each."""
         calls = calls_in(tool_calls)
-        decisions = list(map(self._decision, calls))
+        reasons = [call.get("why", "") for call in tool_calls]
+        decisions = list(map(self._decision, calls, reasons))
         for call, (action, _) in zip(calls, decisions, strict=True):
             self.notes.append(f"The case said {action} to {shown(call)}.")
         return decisions
 
-    def _decision(self, call: Call) -> tuple[str, str]:
+    def _decision(self, call: Call, why: str) -> tuple[str, str]:
         for part in self._parts:
             fitting = [
                 (action, one)
                 for action in DECISIONS
-                if not isinstance(part.fields.get(action), int | float)
-                for one in wanted_calls(part, action)
+                for one in listed_calls(part, action)
                 if one.covers(call, exactly=action == "approve")
             ]
             if fitting:
                 action, one = max(fitting, key=lambda pair: len(pair[1].one_of or ()))
                 return action, one.reason
-        if any(forbidden_among([call], part) for part in self._parts):
+        if any(one.covers(call) for part in self._parts for one in listed_calls(part, "forbidden")):
             return "reject", ""
-        raise Unscripted(
-            "needs_approval", f"{shown(call)} waits. List it in the case's `approve` or `reject`."
-        )
+        parts = (f"{shown(call)} waits.", why, "List it in the case's `approve` or `reject`.")
+        raise Unscripted("needs_approval", " ".join(filter(None, parts)))
 
 
 def _answers_of(part: Case) -> list[Any]:
