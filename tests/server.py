@@ -17,6 +17,7 @@ class Response:
     headers: dict = field(default_factory=dict)
     drops: bool = False
     hangs: bool = False
+    halfway: threading.Event | None = None  # the second half is sent once this is set
 
 
 def events(*items, named=False, **fields):
@@ -132,6 +133,10 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in (headers | line.headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
+            if line.halfway:
+                self.wfile.write(body[: len(body) // 2])
+                body = body[len(body) // 2 :]
+                line.halfway.wait(60)
             self.wfile.write(body)
 
     def log_message(self, *_):

@@ -13,7 +13,7 @@ LIMITS = {
     "A task on standard input": ("shared/app/running/user_files.py", "LARGEST_BYTES"),
     "The files of `--attach`": ("shared/app/running/attaching.py", "LARGEST_BYTES"),
     "A TOML file": ("shared/kit/turn/settings.py", "LARGEST_BYTES"),
-    "A thread's id": ("shared/kit/threads/store.py", r"THREAD_ID = .*\{1,(\d+)\}"),
+    "A thread's id": ("shared/kit/threads/records.py", r"THREAD_ID = .*\{1,(\d+)\}"),
     "`--context-tokens`": ("shared/kit/calls/context.py", "SMALLEST_WINDOW"),
     "`PATTERNBOOK_TOKEN`": ("shared/kit/serving/tokens.py", "SHORTEST_TOKEN"),
     "Files under": ("shared/app/documents/files.py", "MAX_FILES"),

@@ -1,29 +1,24 @@
-"""A support desk on a copied `support_agent`. Any number of these can share one Postgres.
+"""A support desk on a copied `support_agent`. Any number of these can share one Postgres."""
 
-patternbook copy support-agent agents
-"""
-
-import asyncio
 import json
-import os
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from agents.kit import Decision, NotYourThread, SetupError, Threads
-from agents.kit.tracing import traced
-from agents.support_agent.customer import Customer
-from agents.support_agent.run import build
+import agui
+from agents.kit import Decision, NotYourThread, SetupError
+from desk import PER_REQUEST, Caller, graph, threads
 from fastapi import Body, Depends, FastAPI, Request
-from fastapi.responses import JSONResponse, StreamingResponse
-from langchain.chat_models import init_chat_model
+from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from signing_in import customer_id, staff_name
 
-threads = Threads(os.environ["PATTERNBOOK_DB"])
-model = init_chat_model(os.environ["SERVICE_MODEL"])
-# The demo's fictional customers and refunds. `build_graph` takes your own.
-graph = traced(build(model, checkpointer=threads.checkpointer))
 app = FastAPI()
-running: set[asyncio.Task[Any]] = set()  # a turn goes on if its caller hangs up
+app.include_router(agui.router)
+
+
+@app.get("/")
+def page() -> FileResponse:
+    return FileResponse(Path(__file__).with_name("page.html"))
 
 
 @app.post("/tickets/{ticket}/messages")
@@ -33,37 +28,31 @@ async def send(
     customer: Annotated[str, Depends(customer_id)],
 ) -> StreamingResponse:
     """One turn, as lines of JSON: the reply piece by piece, and then how it ended."""
-    events: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
-    turn = asyncio.create_task(
-        threads.arun(
-            graph,
-            text,
-            thread=ticket,
-            context=Customer(customer),
-            on_event=events.put_nowait,
-            tokens=True,
-        )
+    events = threads.astream(
+        graph, text, thread=ticket, context=Caller(customer), budget=PER_REQUEST
     )
-    running.add(turn)
-    turn.add_done_callback(running.discard)
-    turn.add_done_callback(lambda _: events.put_nowait(None))
-    if await events.get() is None:
-        await turn  # it never started, so this raises while a status code can still be sent
+    await anext(events)  # a turn that can't start raises here, while a status code can be sent
 
     async def lines() -> AsyncIterator[str]:
-        while event := await events.get():
-            # The other events hold tool results and the classifier's output: not for customers.
-            if event["event"] == "token" and event["node"] == "think":
-                yield json.dumps({"token": event["text"], "id": event["id"]}) + "\n"
-            elif event["event"] == "discard":  # that reply broke off, or was withdrawn
-                yield json.dumps({"discard": event["id"]}) + "\n"
         try:
-            ending = {"status": turn.result().status, "answer": turn.result().answer}
+            async for event in events:
+                # The other events hold tool results and the classifier's output: not for customers.
+                if event["event"] == "token":
+                    yield line(token=event["text"], id=event["id"])
+                elif event["event"] == "discard":  # that reply broke off, or was withdrawn
+                    yield line(discard=event["id"])
+                elif event["event"] == "pause" and event["questions"]:
+                    yield line(question=event["questions"][0]["text"])
+                elif event["event"] == "end":
+                    yield line(status=event["status"], answer=event["text"])
         except ConnectionError:
-            ending = {"status": "interrupted", "answer": ""}
-        yield json.dumps(ending) + "\n"
+            yield line(status="interrupted", answer="")
 
     return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+
+def line(**fields: str) -> str:
+    return json.dumps(fields) + "\n"
 
 
 @app.get("/approvals", dependencies=[Depends(staff_name)])

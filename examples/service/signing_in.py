@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -13,19 +13,27 @@ TOKENS: dict[str, str] = json.loads(os.environ["SERVICE_TOKENS"])  # {"TOKEN": "
 Bearer = Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
 
 
-def _name(bearer: Bearer, needed_role: str) -> str:
+class User(NamedTuple):
+    role: str  # customer or staff
+    name: str
+
+
+def signed_in(bearer: Bearer) -> User:
     for token, who in TOKENS.items():
         if secrets.compare_digest(token.encode(), bearer.credentials.encode()):
-            role, _, name = who.partition(":")
-            if role != needed_role:
-                raise HTTPException(403, f"This needs the role {needed_role}.")
-            return name
+            return User(*who.split(":", 1))
     raise HTTPException(401, "Unknown token.", {"WWW-Authenticate": "Bearer"})
 
 
+def name_of(user: User, needed_role: str) -> str:
+    if user.role != needed_role:
+        raise HTTPException(403, f"This needs the role {needed_role}.")
+    return user.name
+
+
 def customer_id(bearer: Bearer) -> str:
-    return _name(bearer, "customer")
+    return name_of(signed_in(bearer), "customer")
 
 
 def staff_name(bearer: Bearer) -> str:
-    return _name(bearer, "staff")
+    return name_of(signed_in(bearer), "staff")

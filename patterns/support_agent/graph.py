@@ -18,6 +18,7 @@ from ..kit import (
     MeteredGraph,
     Model,
     Reviewer,
+    Tools,
     Update,
     discard,
     finished,
@@ -37,6 +38,7 @@ def build_graph(
     retriever: BaseRetriever | None = None,
     refund: BaseTool | Callable[..., Any] | None = None,
     on_escalate: Callable[[Briefing], Any] | None = None,
+    more_tools: Tools = (),
     categories: Mapping[str, str] = CATEGORIES,
     follow_up: str = "within one business day",
     fields: tuple[str, ...] = FIELDS,
@@ -54,15 +56,16 @@ def build_graph(
 
     `lookup(id)` returns a record or None, and the model sees only its `fields`. `refund` takes a
     `customer_id`, and always waits for a person. `on_escalate` gets each briefing.
+    `more_tools` are given to the agent as they are, so they must find the customer themselves.
     """
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
-    tools = support_tools(desk, lookup, fields, retriever, refund)
-    # The last of the tools is the refund, if there is one.
-    approval = refund_approval(tools[-1], desk, ledger).under(checkpointer) if refund else None
+    own = support_tools(desk, lookup, fields, retriever, refund)
+    # The last of these tools is the refund, if there is one.
+    approval = refund_approval(own[-1], desk, ledger).under(checkpointer) if refund else None
     investigator = build_agent(
         model,
-        tools=tools,
+        tools=[*own, *more_tools],
         prompt=prompt,
         approval=approval,
         tool_timeout=tool_timeout,

@@ -14,6 +14,7 @@ from .calls.wrap_up import best_answer
 from .mcp.loading import load_mcp_tools
 from .models.loading import load_model
 from .models.text_tools import TextToolModel
+from .ready.asking import ask_user
 from .ready.calculator import calculator
 from .ready.code_examples import passes_examples
 from .ready.files import load_tools
@@ -27,6 +28,7 @@ from .ready.search import markdown_passages, search_tool
 from .ready.web import weather_tool, web_search_tool, wikipedia_tool
 from .standalone import main
 from .testing import ScriptedModel, calling, history_fault
+from .threads.events import TurnEvent
 from .threads.store import Threads
 from .threads.turns import Thread, ThreadBusy
 from .tools.approver import Approver
@@ -92,12 +94,14 @@ __all__ = [
     "Threads",
     "Toolbox",
     "Tools",
+    "TurnEvent",
     "Update",
     "Watch",
     "any_destination",
     "as_attempt",
     "as_tool",
     "ask_for",
+    "ask_user",
     "begin",
     "best_answer",
     "calculator",

@@ -82,13 +82,29 @@ def test_a_later_turn_keeps_its_checks_and_its_list_of_tools(cli, server, tmp_pa
     assert [tool["function"]["name"] for tool in server.requests[-1]["tools"]] == ["look"]
 
 
-def test_a_new_message_names_what_waits_and_how_to_approve_it(cli, server):
-    server.play(reply(None, call("calculator", {"expression": "2 + 2"})), reply("4"))
+def test_a_new_message_is_answered_and_names_what_still_waits(cli, server):
+    server.play(
+        reply(None, call("calculator", {"expression": "2 + 2"})), reply("Soon."), reply("4")
+    )
     run = ("run", "react-agent", "--thread", "t")
     assert cli(*run, "Add.", "--require-approval", "calculator", *server.flags).returncode == 4
-    line = cli.refuses(*run, "Any news?")
-    assert 'calculator {"expression": "2 + 2"}' in line and "--approve" in line
+    side = cli(*run, "Any news?")
+    assert (side.returncode, side.stdout) == (4, "Soon.\n")
+    assert 'calculator {"expression": "2 + 2"}' in side.stderr and "--approve" in side.stderr
     assert cli("resume", "t", "--approve").stdout == "4\n"
+
+
+def test_a_question_is_shown_and_answered(cli, server):
+    server.play(
+        reply(None, call("ask_user", {"question": "Which?", "choices": ["Red"]})), reply("Ok")
+    )
+    asked = cli("run", "react-agent", "Go.", "--tools", "ask-user", "--thread", "t", *server.flags)
+    assert asked.returncode == 4 and "Red" in asked.stderr and "--answer" in asked.stderr
+    assert "Which?" in cli("runs", "--waiting").stdout
+    assert "no such call" in cli("resume", "t", "--approve").stderr
+    assert cli("resume", "t", "--answer", "12").stdout == "Ok\n"
+    assert server.requests[-1]["messages"][-1]["content"] == "12"
+    assert "--answer" in cli.refuses("resume", "t", "--answer", "Again")
 
 
 def test_the_store_is_one_file_even_while_another_process_has_it_open(cli, server, tmp_path):

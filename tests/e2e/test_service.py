@@ -36,6 +36,7 @@ def serving(folder, variables):
         options = {"json": body or None, "headers": headers, "timeout": 180, "trust_env": False}
         return httpx.request("POST" if body else "GET", address + path, **options)
 
+    ask.address = address
     try:
         yield ask
     finally:
@@ -43,18 +44,22 @@ def serving(folder, variables):
         process.wait()
 
 
-@pytest.fixture
-def services(cli, server, postgres, tmp_path):
+def copy_of_the_service(cli, server, tmp_path, store):
     needed = cli("copy", "support-agent", "agents", "--json").json["dependencies"]
     assert not [name for name in needed if "psycopg" in name or "postgres" in name]
     shutil.copytree(ROOT / "examples" / "service", tmp_path, dirs_exist_ok=True)
-    variables = {
-        "PATTERNBOOK_DB": postgres.empty_database(),
+    return {
+        "PATTERNBOOK_DB": store,
         "SERVICE_TOKENS": json.dumps(TOKENS),
         "SERVICE_MODEL": "openai:scripted",
         "OPENAI_BASE_URL": f"{server.address}/v1",
         "OPENAI_API_KEY": "none",
     }
+
+
+@pytest.fixture
+def services(cli, server, postgres, tmp_path):
+    variables = copy_of_the_service(cli, server, tmp_path, postgres.empty_database())
     with ExitStack() as stack:
         yield [stack.enter_context(serving(tmp_path, variables)) for _ in range(2)]
 

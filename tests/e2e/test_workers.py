@@ -122,6 +122,24 @@ def test_a_request_without_the_token_is_refused(cluster, model, headers):
     assert not model.requests
 
 
+def test_the_client_decides_in_langchains_format(cluster, model):
+    model.play(shopper)
+    client, edited = cluster.client(), {"name": "pay", "args": {"order": "L9"}}
+    decisions = [
+        ({"type": "approve"}, "Paid L1."),
+        ({"type": "edit", "edited_action": edited}, "Paid L9."),
+        ({"type": "reject", "message": "Too dear."}, "Too dear."),
+    ]
+    for decision, words in decisions:
+        thread = new_thread(client)
+        (pause,) = result_of(client, thread, "react-agent", input=saying("pay L1"))["__interrupt__"]
+        assert pause["value"]["action_requests"][0]["args"] == {"order": "L1"}
+        assert decision["type"] in pause["value"]["review_configs"][0]["allowed_decisions"]
+        resume = {"resume": {"decisions": [decision]}}
+        assert words in result_of(client, thread, "react-agent", command=resume)["answer"]
+    assert [one["order"] for one in effects(cluster, "pay", "L")] == ["L1", "L9"]
+
+
 def test_the_client_streams_a_run_sees_a_pause_and_approves_it(cluster, model):
     model.play(shopper)
     first, second = (cluster.client(worker=worker) for worker in cluster.workers)

@@ -13,7 +13,13 @@ import pytest
 from patternbook.kit import Approval, Ledger, ScriptedModel, SetupError, ThreadBusy, Threads
 from patternbook.react_agent.graph import build_graph
 from tests.command import ROOT
-from tests.kit.test_threads import APPROVE, FIXTURES, PAY, payer
+from tests.kit.test_threads import (
+    APPROVE,
+    FIXTURES,
+    PAY,
+    assert_has_its_side_turn_and_spending,
+    payer,
+)
 from tests.postgres import PASSWORD, drop_connections, sql, stored_bytes
 
 on_a_server = pytest.mark.postgres
@@ -91,7 +97,7 @@ def test_racing_set_ups_leave_the_users_tables_alone(url):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        ("UPDATE patternbook.format SET version = 2; DROP TABLE patternbook.claims_v1", "newer"),
+        ("UPDATE patternbook.format SET version = 99; DROP TABLE patternbook.claims_v1", "newer"),
         ("INSERT INTO patternbook.checkpoint_migrations VALUES (99)", "newer"),
         ("DROP TABLE patternbook.format", "can't be opened"),
     ],
@@ -208,5 +214,13 @@ def test_a_store_of_format_1_opens_whole(url):
         assert statuses == {"done": "answered", "waits": "paused"}
         assert threads.decisions("done")[0].result == "paid 5"
         assert threads.store.get(("notes",), "home").value == {"text": "Lis\x00bon"}
+        assert threads.spent_today("ann") == 0
         graph, paid = payer(threads, lambda request: request.text)
         assert "Pay five." in threads.resume(graph, "waits", APPROVE).answer and paid == [5]
+
+
+@on_a_server
+def test_a_store_of_format_2_opens_whole(url):
+    for part in ("postgres-format-1.sql", "postgres-format-2.sql"):
+        sql(url, (FIXTURES / part).read_text("utf-8"))
+    assert_has_its_side_turn_and_spending(url)

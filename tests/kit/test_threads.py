@@ -1,17 +1,18 @@
 import asyncio
+import gzip
 import os
 import shutil
 import sqlite3
 import stat
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from langchain_core.messages import HumanMessage
 
 from patternbook.kit import (
     Approval,
-    ApprovalWaiting,
     Budget,
     Decision,
     ScriptedModel,
@@ -28,6 +29,7 @@ PAY = calling(("pay", {"amount": 5}))
 APPROVE = Decision("approve", by="the tester")
 IMAGE = {"type": "image", "base64": "aW1hZ2U=", "mime_type": "image/png"}
 WITH_AN_IMAGE = [{"type": "text", "text": "Read this."}, IMAGE]
+TODAY = "patternbook.kit.threads.spending._today"
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
@@ -89,7 +91,14 @@ def test_the_async_twins(threads):
         await threads.arun(graph, "Pay.", thread="t")
         (waiting,) = await threads.awaiting()
         await threads.aresume(graph, waiting.thread, APPROVE, on_event=heard.append, tokens=True)
-        assert [event["event"] for event in heard] == ["resume", "result", "token", "reply"]
+        assert [event["event"] for event in heard] == [
+            "resume",
+            "start",
+            "result",
+            "token",
+            "reply",
+            "end",
+        ]
         assert ((await threads.adecisions("t"))[0].outcome, paid) == ("ran", [5])
         assert (await threads.aevents("t"))[-1]["status"] == "answered"
         await threads.adelete("t")
@@ -113,15 +122,6 @@ def test_a_decision_on_an_earlier_gate_does_not_settle_the_next(threads):
     with pytest.raises(SetupError, match="No call"):
         threads.resume(graph, "t", APPROVE, calls=first)
     assert paid == [5]
-
-
-def test_a_new_message_decides_nothing_and_is_not_stored(threads):
-    graph, paid = payer(threads, PAY)
-    before = threads.run(graph, "Pay.", thread="t")
-    with pytest.raises(ApprovalWaiting, match="pay"):
-        threads.run(graph, "Any news?", thread="t")
-    assert (threads.get("t"), threads.decisions("t")) == (before, [])
-    assert (threads.resume(graph, "t", APPROVE).status, paid) == ("answered", [5])
 
 
 def test_each_nested_agent_of_a_batch_resumes_as_itself(threads):
@@ -302,9 +302,23 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
             "done": "answered",
             "waits": "paused",
         }
-        assert threads.decisions("done")[0].result == "paid 5"
+        assert threads.decisions("done")[0].result == "paid 5" and threads.spent_today("ann") == 0
         graph, paid = payer(threads, lambda request: request.text)
         assert "Pay five." in threads.resume(graph, "waits", APPROVE).answer and paid == [5]
+
+
+def assert_has_its_side_turn_and_spending(store):
+    with Threads(store) as threads, patch(TODAY, lambda: "2026-12-30"):
+        graph, paid = payer(threads)
+        assert [one.text for one in threads.messages(graph, "waits")[-2:]] == ["Any news?", "Soon."]
+        assert threads.spent_today("ann") == 0.25
+        assert threads.resume(graph, "waits", APPROVE).status == "answered" and paid == [5]
+
+
+def test_a_store_of_format_2_opens_whole(tmp_path):
+    store = tmp_path / "store.db"
+    store.write_bytes(gzip.decompress((FIXTURES / "store-format-2.db.gz").read_bytes()))
+    assert_has_its_side_turn_and_spending(store)
 
 
 @pytest.mark.parametrize("task", [WITH_AN_IMAGE, HumanMessage(WITH_AN_IMAGE, id="used twice")])

@@ -21,7 +21,17 @@ if TYPE_CHECKING:
     from ..diagnosing.diagnosis import Finding
     from ..terminal.trace import Trace
 
-LISTED = ("thread", "pattern", "status", "reason", "task", "updated", "usage", "pending")
+LISTED = (
+    "thread",
+    "pattern",
+    "status",
+    "reason",
+    "task",
+    "updated",
+    "usage",
+    "pending",
+    "questions",
+)
 
 
 @click.command()
@@ -181,6 +191,7 @@ def _table(threads: list["Thread"]) -> str:
     for one in threads:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.updated))
         waits = [f"\n  waits for {exactly(call)} (call {call['id']})" for call in one.pending]
+        waits += [f"\n  asks: {' '.join(asked['text'].split())[:200]}" for asked in one.questions]
         task = " ".join(one.task[:200].split())[:50] + "".join(waits)
         rows.append((one.thread, one.pattern or "", one.status, when, task))
     return aligned(rows)

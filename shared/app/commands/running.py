@@ -67,7 +67,7 @@ def chat(name: str, thread: str | None, **given: Any) -> None:
     runner = _runner(catalogue.find(name), thread, is_chat=True, **given)
     while (line := console.ask("> ")) is not None and line.lower() not in GOODBYES:
         if line:
-            runner.report(runner.converse(line, thread))
+            runner.report(runner.run(line, thread))
 
 
 @click.command()
@@ -75,6 +75,7 @@ def chat(name: str, thread: str | None, **given: Any) -> None:
 @click.option("--approve", is_flag=True, help="Run what waits.")
 @click.option("--reject", metavar="REASON", help="Refuse it. The model reads the reason.")
 @click.option("--edit", metavar="JSON|@FILE", help="Run one call with these arguments instead.")
+@click.option("--answer", metavar="TEXT", help="Answer the question that the agent has asked.")
 @click.option("--call", "calls", metavar="ID", multiple=True, help="Decide on this call only.")
 @flags.db
 @flags.stream
@@ -85,6 +86,7 @@ def resume(
     approve: bool,
     reject: str | None,
     edit: str | None,
+    answer: str | None,
     calls: tuple[str, ...],
     db: str | None,
     **display: bool,
@@ -99,9 +101,13 @@ def resume(
     decision = approving.from_flags(approve, reject, edit, calls)
     threads = existing_store(db)
     found = threads.get(thread)
+    if answer is not None and (decision or not found.questions):
+        raise WrongCall("--answer is for a thread that has asked a question, and goes alone.")
     seen = calls or approving.calls_seen(found, decision)
     options = for_resuming(found)
     runner = Runner(catalogue.find(found.pattern or ""), options, threads, Display(**display))
+    if answer is not None:
+        return runner.report(runner.answer(found, answer))
     return runner.report(runner.resume(thread, decision, seen))
 
 

@@ -15,6 +15,8 @@ from .sources import GATE, KIT, Sources, kit_exports, pruned_init
 from .tuning import tune
 from .writing import Destination
 
+FOR_A_SERVICE = ("Thread", "TurnEvent", "ask_user", "read_only")
+
 
 @dataclass(frozen=True)
 class Copy:
@@ -39,6 +41,8 @@ def copy_pattern(
     tune(pattern, options.checked(pattern), given, sources)
     if server or options.guard:  # so that a held call can wait for a person
         sources.add_kit_module([*GATE])
+    for name in FOR_A_SERVICE if "Threads" in sources.kit_names else ():
+        sources.add_kit_name(name)
     if server:
         add_server(pattern, folder, _package_name(folder), options.prices(), sources)
     dependencies = package.requirements(sources.libraries) + (AEGRA if server else [])

@@ -20,6 +20,7 @@ from .sources import ABSOLUTE_IMPORT, Sources, kit_exports, names_in
 FOLDER = "tuned"
 READY_MADE = {
     "calculator": "calculator",
+    "ask-user": "ask_user",
     "weather": "weather_tool()",
     "wikipedia": "wikipedia_tool()",
     "web-search": 'web_search_tool(os.environ["SEARXNG_URL"])',

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ...kit import ApprovalWaiting, Decision, SetupError, Thread, Threads
+from ...kit import Decision, SetupError, Thread, Threads
 from ...kit.standalone import EXIT_CODES
 from ...kit.storage.database import StoreUnavailable
 from ...kit.storage.sqlite import cause_of
@@ -20,7 +20,7 @@ from ..errors import WrongCall
 from ..terminal import console
 from ..terminal.table import table_in
 from ..terminal.trace import Trace, totals
-from . import approving, wiring
+from . import approving, asking, wiring
 from .attaching import Block
 from .options import Options
 from .remembering import to_remember
@@ -76,13 +76,11 @@ class Runner:
         run = partial(self.threads.run, self.graph, content, thread=thread, options=self._stored)
         return self._asking_in_person(self._turn(thread, run))
 
-    def converse(self, line: str, thread: str) -> Thread:
-        """A chat goes on after a refusal, and asks about what waits."""
-        try:
-            return self.run(line, thread)
-        except ApprovalWaiting as error:
-            console.note(str(error))
-            return self._asking_in_person(self.threads.get(thread))
+    def answer(self, paused: Thread, text: str) -> Thread:
+        question = paused.questions[0]
+        given = {"answer": asking.as_answer(question, text), "question": question["id"]}
+        resume = partial(self.threads.resume, self.graph, paused.thread, **given)
+        return self._turn(paused.thread, resume)
 
     def resume(self, thread: str, decision: Decision | None, calls: Sequence[str]) -> Thread:
         result = self._decide(thread, decision, calls)
@@ -104,20 +102,26 @@ class Runner:
             console.note(result.detail)
         if result.pending:
             console.note(approving.how_to_decide(result, self.threads.location))
+        if result.questions:
+            console.note(asking.how_to_answer(result, self.threads.location))
         if not self.display.quiet:
             ending = result.status + (f" ({result.reason})" if result.reason else "")
             console.note(f"{ending}: {totals(result.usage)}. Thread {result.thread}")
         return EXIT_CODES[result.status]
 
     def _asking_in_person(self, result: Thread) -> Thread:
-        while result.pending and console.has_person() and not self.display.as_json:
+        has_person = console.has_person() and not self.display.as_json
+        while has_person and (result.pending or result.questions):
             if result.detail:
                 console.note(result.detail)
             if self.display.is_chat:  # lines pasted ahead were meant as messages
                 console.discard_typed_ahead()
-            if not (decision := approving.ask(result.pending[0])):
+            if result.pending and (decision := approving.ask(result.pending[0])):
+                result = self._decide(result.thread, decision, _ids(result)[:1])
+            elif not result.pending and (text := asking.ask(result.questions[0])):
+                result = self.answer(result, text)
+            else:
                 break
-            result = self._decide(result.thread, decision, _ids(result)[:1])
         return result
 
     def _decide(self, thread: str, decision: Decision | None, calls: Sequence[str]) -> Thread:
@@ -130,9 +134,6 @@ class Runner:
         console.interrupt_note = f"Interrupted. To go on: {go_on}"
         try:
             return drive(context=self._context, on_event=self._show, tokens=self.display.stream)
-        except ApprovalWaiting as error:
-            how = approving.resume_line(thread, self.threads.location, "--approve")
-            raise ApprovalWaiting(f"{error} To approve it: {how}") from None
         except SetupError:
             raise
         except StoreUnavailable as error:
@@ -155,9 +156,9 @@ class Runner:
             self._trace(event)
 
     def _as_data(self, result: Thread) -> dict[str, Any]:
-        common = ("pattern", "thread", "status", "answer", "reason", "detail", "usage", "pending")
+        common = ("pattern", "thread", "status", "answer", "reason", "detail", "usage")
         own = {name: result.outputs.get(name) for name in self.pattern.outputs}
-        return own | {name: getattr(result, name) for name in common}
+        return own | {name: getattr(result, name) for name in (*common, "pending", "questions")}
 
 
 def _ids(thread: Thread) -> list[str]:

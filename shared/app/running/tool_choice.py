@@ -7,6 +7,7 @@ from pathlib import Path
 
 from langchain_core.tools import BaseTool
 
+from ...kit.ready.asking import ask_user
 from ...kit.ready.calculator import calculator
 from ...kit.ready.files import load_tools
 from ...kit.ready.web import weather_tool, web_search_tool, wikipedia_tool
@@ -25,6 +26,7 @@ def _web_search() -> BaseTool:
 
 READY_MADE: dict[str, Callable[[], BaseTool]] = {
     "calculator": lambda: calculator,
+    "ask-user": lambda: ask_user,
     "weather": weather_tool,
     "wikipedia": wikipedia_tool,
     "web-search": _web_search,

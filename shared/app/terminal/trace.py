@@ -20,6 +20,7 @@ COLOURS = {
     "Observation": "blue",
     "Error": "red",
     "Note": "magenta",
+    "Progress": "magenta",
     "Reply": "green",
     "Answer": "green",
 }
@@ -51,6 +52,10 @@ class Trace:
                 self._reply(text, event["calls"])
             case "result":
                 self.line("Observation" if event["ok"] else "Error", clip(text, LONGEST_TEXT))
+            case "progress":
+                self.line("Progress", clip(str(event["data"]), LONGEST_TEXT))
+            case "pause" | "end":
+                return None
             case "notice":
                 self.line("Note", text)
                 self._streamed = ""

@@ -20,13 +20,14 @@ from ..tools.toolbox import Run, Toolbox
 from ..trust.sources import in_own_words
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, describe, error_result, to_json
-from ..turn.private import resume_values
+from ..turn.private import pauses_in, resume_values
 from ..turn.running import RunningNode, current_node
 from ..turn.state import Input, Update
 from ..turn.waiting import OutOfTime, on_thread
 from .decisions import Decision, Pending, Record
 from .ledger import Ledger, as_message, as_record
 from .ledgers import check_has_ledger, ledger_of
+from .reviews import as_review, read_review
 
 Rule = Callable[[dict[str, Any]], bool]  # given the arguments, False lets a call through
 
@@ -129,9 +130,24 @@ class Gate:
             return None
         # Answers are keyed by call, so one that LangGraph replays can't settle another call.
         ledger, given = await self._ledger_for(node), answers if isinstance(answers, dict) else {}
+        given, unfit = await self._by_call(given, gated)
         waiting, fault = await on_thread(self._settle, ledger, node.thread, gated, given)
-        usage = node.usage_at_a_pause()
-        return {"pending": waiting, "fault": fault, "usage": usage} if waiting else None
+        if not waiting:
+            return None
+        asked = {"pending": waiting, "fault": fault or unfit, "usage": node.usage_at_a_pause()}
+        return asked | as_review(gated, waiting)
+
+    async def _by_call(
+        self, answers: dict[str, Any], gated: list[Pending]
+    ) -> tuple[dict[str, Any], str | None]:
+        """LangChain's `decisions` name no call, so they count only for a pause that was shown."""
+        if "decisions" not in answers or not await _was_shown(gated):
+            return answers, None
+        if not (read := read_review(answers["decisions"], gated)):
+            return {}, "Give one decision for each call: approve, edit or reject."
+        edits = ((call["name"], read[call["id"]].args) for call in gated)
+        misfits = (self._toolbox.misfit(name, args) for name, args in edits if args is not None)
+        return ({}, fault) if (fault := next(filter(None, misfits), None)) else (read, None)
 
     async def oversee(self, reply: AnyMessage, call: ToolCall, run: Run) -> ToolMessage | Refused:
         """Run `call` if it may run. In a reply with a decision, no call at all runs twice."""
@@ -237,7 +253,7 @@ async def gate_after_pausing(toolbox: Toolbox, messages: Sequence[AnyMessage]) -
     # The tools run in this same node. One that pauses by itself must not get these answers.
     ids = {_id(node, reply, call) for call in calls_of(reply)}
     for value in resume_values(node.config):
-        if not (isinstance(value, dict) and value.keys() <= ids):
+        if not (isinstance(value, dict) and value.keys() <= {*ids, "decisions"}):
             break
         await gate.undecided(messages, interrupt(None))
     await gate.wait_for_decisions({"messages": list(messages)})
@@ -277,6 +293,15 @@ async def _once(
         else:
             await on_thread(ledger.finish, node.thread, key, as_record(result))
         return result
+
+
+async def _was_shown(gated: list[Pending]) -> bool:
+    node = current_node()
+    saver, place = node.checkpointer, {"configurable": {"thread_id": node.thread}}
+    saved = saver.get_tuple(place) if node.is_sync else await saver.aget_tuple(place)
+    values = [pause.value for pause in pauses_in(saved.pending_writes if saved else ())]
+    shown = [call for one in values if isinstance(one, dict) for call in one.get("pending", ())]
+    return bool({call["id"] for call in shown} & {call["id"] for call in gated})
 
 
 def _records(ledger: Ledger, node: RunningNode, reply: AnyMessage) -> dict[str | None, Record]:

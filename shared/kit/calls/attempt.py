@@ -64,6 +64,8 @@ class Request:
 async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], size: int) -> Reply:
     """Send `view`, of about `size` tokens. Raises `OutOfTime`, or what the model's client does."""
     node, started = current_node(), time.monotonic()
+    if not endpoint.is_priced and math.isfinite(node.meter.left("cost")):
+        return Reply(stop=Stop("cost_limit", "The model has no known price."))
     reading = int(size * endpoint.tokens_per_estimate)
     reply_limit = affordable(endpoint, request.wrapping_up, after_reading=reading)
     writing = int(max(SMALLEST_REPLY, min(EXPECTED_REPLY, reply_limit)))
@@ -71,8 +73,13 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     held = {"tokens": reading + writing, "cost": cost}
     if stop := node.meter.reserve(wrapping_up=request.wrapping_up, model_calls=1, **held):
         return Reply(stop=stop)
-    witness, tap = _Witness(endpoint.price), _StreamTap(request.stream)
+    witness, tap, hold = _Witness(endpoint.price), _StreamTap(request.stream), None
     try:
+        if node.purse:
+            if isinstance(taken := await on_thread(node.purse.hold, endpoint.price, reading), Stop):
+                node.meter.charge(model_calls=-1, **{name: -one for name, one in held.items()})
+                return Reply(stop=taken)
+            hold, reply_limit = taken, min(reply_limit, taken.reply_tokens)
         with setting(watcher, witness if endpoint.may_switch else None):
             message = await _send(endpoint, request, view, reply_limit, tap)
         if message.response_metadata.get("system_fingerprint") == "fp_ollama":
@@ -82,9 +89,13 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     except BaseException:
         node.meter.charge(model_calls=-1, **{name: -amount for name, amount in held.items()})
         tap.take_back()
+        if hold:
+            await on_thread(hold.settle, 0)
         raise
     spent = spending(message, size, message_tokens(message), witness.price)
     node.meter.pay(spent, held)
+    if hold:
+        await on_thread(hold.settle, spent["cost"])
     endpoint.calibrate(estimated=size, reported=spent["input_tokens"])
 
     streamed = merge_lists([], tap.pieces) or []

@@ -9,15 +9,16 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from ..storage.sqlite import Sqlite, cause_of
 from ..turn.errors import SetupError
+from .migrations import ADDED_IN_FORMAT_2
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = 0x50624B31
 LARGEST_CHECKED = 64 * 2**20  # checking reads the whole file, so larger ones are taken on trust
 
 TABLES = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = 1;
 CREATE TABLE threads (
     thread TEXT PRIMARY KEY, pattern TEXT, owner TEXT, options TEXT NOT NULL, task TEXT NOT NULL,
     started_from TEXT, status TEXT NOT NULL, result TEXT NOT NULL, updated REAL NOT NULL
@@ -33,8 +34,11 @@ def open_store(path: Path) -> Sqlite:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists() or path.stat().st_size == 0:
             _create(path)
-        _check(path)
-        return Sqlite(path)
+        version, database = _checked_version(path), Sqlite(path)
+        if version < FORMAT:
+            database.create(ADDED_IN_FORMAT_2)
+            database.change(f"PRAGMA user_version = {FORMAT}")
+        return database
     except OSError as error:
         raise SetupError(f"The store {path} can't be opened: {error.strerror}.") from None
     except sqlite3.Error as error:
@@ -59,7 +63,7 @@ def _create(path: Path) -> None:
         draft.replace(path)
 
 
-def _check(path: Path) -> None:
+def _checked_version(path: Path) -> int:
     # Through SQLite alone: closing the file by other means would drop this process's locks on it.
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable=1", uri=True)) as header:
@@ -82,3 +86,4 @@ def _check(path: Path) -> None:
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(" ".join(verdict.split())[:100])
+    return int(version)

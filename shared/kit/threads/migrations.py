@@ -1,9 +1,15 @@
-"""LangGraph's own migrations, in a transaction of ours: a race or a crash can't leave half."""
+"""Bring an older store up to date, in steps of which a race or a crash can't leave half."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..turn.errors import SetupError
+
+ADDED_IN_FORMAT_2 = {
+    "spending": "owner TEXT NOT NULL, day TEXT NOT NULL, amount BIGINT NOT NULL,"
+    " PRIMARY KEY (owner, day)",
+    "asides": "thread TEXT NOT NULL, messages TEXT NOT NULL",
+}
 
 
 def migrate(execute: Callable[[str], Any], log: str, steps: Sequence[str], location: str) -> None:

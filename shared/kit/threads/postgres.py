@@ -16,13 +16,13 @@ from langgraph.store.postgres import PostgresStore
 from ..approval.ledger import Ledger
 from ..storage.database import lock_of
 from ..storage.postgres import UNSTORABLE, Postgres, escaped, unescaped
-from .migrations import migrate, too_new
+from .migrations import ADDED_IN_FORMAT_2, migrate, too_new
 from .saver import Saver
 
-FORMAT = 1
-TABLES = f"""
+FORMAT = 2
+TABLES = """
 CREATE TABLE format (version INTEGER NOT NULL);
-INSERT INTO format VALUES ({FORMAT});
+INSERT INTO format VALUES (1);
 CREATE TABLE threads (
     thread TEXT PRIMARY KEY, pattern TEXT, owner TEXT, options TEXT NOT NULL, task TEXT NOT NULL,
     started_from TEXT, status TEXT NOT NULL, result TEXT NOT NULL, updated FLOAT8 NOT NULL
@@ -41,6 +41,9 @@ def open_schema(url: str) -> Postgres:
                 session.execute(TABLES)
             if database.rows("SELECT 1 FROM format WHERE version > ?", FORMAT):
                 raise too_new(database.location)
+            if database.rows("SELECT 1 FROM format WHERE version < ?", FORMAT):
+                database.create(ADDED_IN_FORMAT_2)
+                database.change("UPDATE format SET version = ?", FORMAT)
             _migrate(database, "checkpoint_migrations", PostgresSaver.MIGRATIONS)
     except BaseException:
         database.close()

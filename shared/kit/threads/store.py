@@ -1,64 +1,58 @@
-"""Run turns on durable threads, and decide on the calls that wait."""
+"""Run turns on durable threads, and give a paused one its decisions and answers."""
 
 import asyncio
 import json
 import os
-import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import aclosing, closing, contextmanager
-from dataclasses import replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, aclosing, closing, contextmanager
+from dataclasses import asdict
+from functools import partial
+from typing import Any
 
-from langgraph.store.base import BaseStore
+from langchain_core.messages import AIMessage
+from langgraph.types import Command
 
 from ..approval.decisions import Decision, Record
 from ..storage.database import lock_of
-from ..storage.sqlite import Sqlite
+from ..turn.budget import Budget
 from ..turn.errors import ApprovalWaiting, NotYourThread, SetupError
+from ..turn.graphs import CompiledPattern
 from ..turn.owners import context_for, owner_in
+from ..turn.running import LIMITS, PURSE
 from ..turn.state import Graph
-from .opening import open_at, store_location
+from .asides import SideTurn, asides_of
+from .events import TurnEvent, events_of
+from .pauses import answer_for, calls_in, check_decision, decided_calls, reviews_for
+from .records import StoredThreads, valid_id
+from .spending import Purse
 from .tasks import Task, message_of
-from .turns import UNSTORED, Event, Listener, Thread, ThreadBusy, Turn, decided_calls
+from .turns import UNSTORED, Event, Listener, Thread, ThreadBusy, Turn
 
-THREAD_ID = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]{1,200}")
+LOCK_SECONDS = 0.25  # listing threads takes each lock for an instant
+OPEN = ("paused", "running", "interrupted")
 
 
-class Threads:
+class Threads(StoredThreads):
     """The store at `where`, or at `PATTERNBOOK_DB`, or in the user's data folder.
 
     `where` is a SQLite file's path, or a `postgresql://` URL. Build graphs with
     `checkpointer=threads.checkpointer`. Each method that reads or runs has an async twin with an
     `a` in front.
+
+    `daily_limit` is what each owner may spend in a day (UTC), in dollars, or a function that gives
+    that for an owner. `context_for(owner)` makes the runtime context when staff resume a turn.
     """
 
-    def __init__(self, where: str | os.PathLike[str] | None = None) -> None:
-        self._db, self.checkpointer, self._open_memories = open_at(store_location(where))
-        self.ledger = self.checkpointer.ledger
-        self.location = self._db.location  # the file's path, or the URL without its password
-
-    @property
-    def path(self) -> Path:
-        if not isinstance(self._db, Sqlite):
-            raise AttributeError("A store in Postgres has no path. See `location`.")
-        return self._db.path
-
-    @cached_property
-    def store(self) -> BaseStore:
-        """LangGraph's store, in the same database, for what outlives a thread."""
-        return self._open_memories()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._db.close()
+    def __init__(
+        self,
+        where: str | os.PathLike[str] | None = None,
+        *,
+        daily_limit: float | Callable[[str | None], float | None] | None = None,
+        context_for: Callable[[str], Any] | None = None,
+    ) -> None:
+        super().__init__(where)
+        self._daily_limit, self._context_for = daily_limit, context_for
 
     def run(
         self,
@@ -68,18 +62,21 @@ class Threads:
         thread: str | None = None,
         context: Any = None,
         options: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
         on_event: Listener | None = None,
         tokens: bool = False,
     ) -> Thread:
-        """Run one turn, on a new thread or on `thread`. It is refused while a call waits there.
+        """Run one turn, on a new thread or on `thread`.
 
+        While a call waits there, this is a side turn: it can only read, and the call waits on.
         `task` is a text, a list of LangChain's content blocks, or a `HumanMessage`.
         `context` is LangGraph's runtime context. If it has an `owner`, the thread is theirs alone.
         `options` is plain data to keep with the thread, such as how to build its graph again.
+        `budget` lowers the graph's limits for this request.
         `on_event` hears each step as it happens and, with `tokens`, each piece of streamed text,
         with its message's `id`. A `discard` event takes back the pieces that have its `id`.
         """
-        with closing(self._start(graph, task, thread, context, options)) as turn:
+        with closing(self._start(graph, task, thread, context, options, budget)) as turn:
             return self._drive(turn, context, on_event, tokens)
 
     def resume(
@@ -89,6 +86,8 @@ class Threads:
         decision: Decision | None = None,
         *,
         calls: Sequence[str] | None = None,
+        answer: Any = None,
+        question: str | None = None,
         context: Any = None,
         on_event: Listener | None = None,
         tokens: bool = False,
@@ -96,8 +95,11 @@ class Threads:
         """Go on after a crash or a pause. With no `decision`, a call that waits keeps waiting.
 
         Pass the ids that the person saw as `calls`. Otherwise it covers all that wait now.
+        An `answer` is for the `question` with that id, or else for the first that waits.
         """
-        with closing(self._resume(graph, thread, decision, calls, context)) as turn:
+        with closing(
+            self._resume(graph, thread, decision, calls, answer, question, context)
+        ) as turn:
             return self._drive(turn, context, on_event, tokens)
 
     async def arun(
@@ -108,10 +110,11 @@ class Threads:
         thread: str | None = None,
         context: Any = None,
         options: Mapping[str, Any] | None = None,
+        budget: Budget | None = None,
         on_event: Listener | None = None,
         tokens: bool = False,
     ) -> Thread:
-        start = asyncio.to_thread(self._start, graph, task, thread, context, options)
+        start = asyncio.to_thread(self._start, graph, task, thread, context, options, budget)
         async with aclosing(await start) as turn:
             return await self._adrive(turn, context, on_event, tokens)
 
@@ -122,67 +125,27 @@ class Threads:
         decision: Decision | None = None,
         *,
         calls: Sequence[str] | None = None,
+        answer: Any = None,
+        question: str | None = None,
         context: Any = None,
         on_event: Listener | None = None,
         tokens: bool = False,
     ) -> Thread:
-        start = asyncio.to_thread(self._resume, graph, thread, decision, calls, context)
+        start = asyncio.to_thread(
+            self._resume, graph, thread, decision, calls, answer, question, context
+        )
         async with aclosing(await start) as turn:
             return await self._adrive(turn, context, on_event, tokens)
 
-    def get(self, thread: str) -> Thread:
-        return self._thread(self._row(thread))
+    def astream(self, graph: Graph, task: Task, **options: Any) -> AsyncIterator[TurnEvent]:
+        """`arun`, as an iterator of its events. The turn goes on if you stop reading."""
+        return events_of(partial(self.arun, graph, task, **options))
 
-    def all(self) -> list[Thread]:
-        """Every thread, the latest first."""
-        return list(map(self._thread, self._db.rows("SELECT * FROM threads ORDER BY updated DESC")))
-
-    def waiting(self) -> list[Thread]:
-        """The threads that wait for a decision, the longest waiting first."""
-        query = "SELECT * FROM threads WHERE status IN ('paused', 'running') ORDER BY updated"
-        return [thread for thread in map(self._thread, self._db.rows(query)) if thread.pending]
-
-    def decisions(self, thread: str) -> list[Record]:
-        return self.ledger.records(self._row(thread)["thread"])
-
-    def events(self, thread: str) -> list[Event]:
-        """What happened in all its turns, with long texts shortened."""
-        query = "SELECT event FROM events WHERE thread = ? ORDER BY position"
-        return [
-            json.loads(row["event"]) for row in self._db.rows(query, self._row(thread)["thread"])
-        ]
-
-    def delete(self, thread: str) -> None:
-        """Delete a thread with its checkpoints, events and decisions."""
-        self._row(thread)
-        if not (lock := self._db.try_lock(lock_of(thread))):
-            raise ThreadBusy(f"Thread {thread} is busy: another run is working on it.")
-        try:
-            self.checkpointer.delete_thread(thread)  # first: a gate without its ledger could rerun
-            self.ledger.forget(thread)
-            for table in ("events", "threads"):
-                statement = f"DELETE FROM {table} WHERE thread = ?"
-                self._db.change(statement, thread, under=lock_of(thread))
-        finally:
-            lock.release()
-
-    async def aget(self, thread: str) -> Thread:
-        return await asyncio.to_thread(self.get, thread)
-
-    async def aall(self) -> list[Thread]:
-        return await asyncio.to_thread(self.all)
-
-    async def awaiting(self) -> list[Thread]:
-        return await asyncio.to_thread(self.waiting)
-
-    async def adecisions(self, thread: str) -> list[Record]:
-        return await asyncio.to_thread(self.decisions, thread)
-
-    async def aevents(self, thread: str) -> list[Event]:
-        return await asyncio.to_thread(self.events, thread)
-
-    async def adelete(self, thread: str) -> None:
-        await asyncio.to_thread(self.delete, thread)
+    def astream_resume(
+        self, graph: Graph, thread: str, decision: Decision | None = None, **options: Any
+    ) -> AsyncIterator[TurnEvent]:
+        """`aresume`, as an iterator of its events."""
+        return events_of(partial(self.aresume, graph, thread, decision, **options))
 
     def _start(
         self,
@@ -191,19 +154,27 @@ class Threads:
         thread: str | None,
         context: Any,
         options: Mapping[str, Any] | None,
+        budget: Budget | None,
     ) -> Turn:
-        message = message_of(task)
-        thread = secrets.token_hex(4) if thread is None else _valid(thread)
+        message, owner = message_of(task), owner_in(context, graph.context_schema)
+        thread = secrets.token_hex(4) if thread is None else valid_id(thread)
         with self._locked(graph, thread) as turn:
+            self._limit(turn, owner, asdict(budget) if budget else {})
             for row in self._db.rows("SELECT * FROM threads WHERE thread = ?", thread):
-                _check_access(row, graph, owner_in(context, graph.context_schema))
-                if waiting := self._thread(row).pending:
-                    raise ApprovalWaiting.on(thread, waiting)
-                if row["status"] in ("paused", "running"):
-                    turn.recap = _already_run(self.ledger.records(thread))
+                _check_access(row, graph, owner)
+                if (now := self._thread(row)).pending:
+                    if not isinstance(graph, CompiledPattern):  # nothing could hold its tools back
+                        raise ApprovalWaiting.on(thread, now.pending)
+                    side = SideTurn(self._db, self.checkpointer, graph, thread, turn.lock)
+                    side.config = turn.config
+                    side.start_beside(now, message)
+                    return side
+                turn.before = [*asides_of(self._db, thread)]
+                if now.status in OPEN and (recap := _already_run(self.ledger.records(thread))):
+                    turn.before.append(AIMessage(recap, response_metadata={"recap": True}))
                 if row["status"] == "running":
                     turn.warning = _unknown_outcomes(self.ledger.records(thread))
-            turn.start(message, owner_in(context, graph.context_schema), options or {})
+            turn.start(message, owner, options or {})
         return turn
 
     def _resume(
@@ -212,6 +183,8 @@ class Threads:
         thread: str,
         decision: Decision | None,
         calls: Sequence[str] | None,
+        answer: Any,
+        question: str | None,
         context: Any,
     ) -> Turn:
         if decision is not None and not isinstance(decision, Decision):
@@ -220,21 +193,55 @@ class Threads:
         seen = [call["id"] for call in self.get(thread).pending] if calls is None else calls
         with self._locked(graph, thread) as turn:
             row = self._row(thread)
-            caller = row["owner"] if context is None else owner_in(context, graph.context_schema)
-            _check_access(row, graph, caller)
-            turn.owners_context = context_for(row["owner"], graph.context_schema)
-            now, is_open = self._thread(row), row["status"] in ("paused", "running")
-            if decision and now.pending and seen:
-                for call in decided_calls(now.pending, decision, seen):
-                    self.ledger.decide(thread, call, decision)
-            elif decision and not (is_open and self._repeats_an_approval(now, decision, seen)):
-                raise SetupError(f"Thread {thread} is {now.status}, and no such call is waiting.")
-            turn.has_work = is_open and (
-                decision is not None or now.status != "paused" or not now.pending
-            )
+            owner, schema = row["owner"], graph.context_schema
+            _check_access(row, graph, owner if context is None else owner_in(context, schema))
+            if context is None and owner:
+                make = self._context_for or partial(context_for, schema=schema)
+                turn.owners_context = make(owner)
+            now = self._thread(row)
+            self._limit(turn, owner, now.limits)
+            given = {} if answer is None else answer_for(now.questions, answer, question)
+            if decision:
+                self._decide(now, decision, seen)
+            still_waits = now.status == "paused" and (now.pending or now.questions)
+            turn.has_work = now.status in OPEN and bool(decision or given or not still_waits)
             if turn.has_work:
                 turn.go_on(now, row["started_from"])
+                if given := given | self._reviews(thread):
+                    turn.input = Command(resume=given)
         return turn
+
+    def _decide(self, now: Thread, decision: Decision, seen: Sequence[str]) -> None:
+        if now.pending and seen:
+            calls, pauses = decided_calls(now.pending, decision, seen), self._pauses(now.thread)
+            for call in calls:
+                check_decision(pauses, call, decision)
+            for call in calls:
+                self.ledger.decide(now.thread, call, decision)
+        elif now.questions or not (
+            now.status in OPEN and self._repeats_an_approval(now, decision, seen)
+        ):
+            raise SetupError(f"Thread {now.thread} is {now.status}, and no such call is waiting.")
+
+    def _reviews(self, thread: str) -> dict[str, Any]:
+        """`create_agent` runs its approved calls itself, so their outcome stays unknown here."""
+        pauses = self._pauses(thread)
+        values = reviews_for(pauses, partial(self.ledger.record, thread))
+        for call in (call for pause in pauses if pause.id in values for call in calls_in(pause)):
+            record = self.ledger.record(thread, call["id"])
+            is_approved = record and record.decision.action != "reject"
+            if is_approved and (lock := self.ledger.claim(thread, call["id"]).lock):
+                lock.release()
+        return values
+
+    def _limit(self, turn: Turn, owner: str | None, limits: Mapping[str, float | None]) -> None:
+        dollars = self._daily_limit(owner) if callable(self._daily_limit) else self._daily_limit
+        if (limits or dollars is not None) and not isinstance(turn.graph, CompiledPattern):
+            raise SetupError("A budget or a daily limit needs a pattern, or a MeteredGraph.")
+        if dollars is not None and not (isinstance(dollars, int | float) and 0 <= dollars < 10**9):
+            raise SetupError(f"A daily limit is an amount of dollars, not {dollars!r}.")
+        purse = None if dollars is None else Purse(self._db, owner or "", dollars)
+        turn.config["configurable"] |= {LIMITS: limits, PURSE: purse}
 
     def _repeats_an_approval(self, now: Thread, decision: Decision, calls: Sequence[str]) -> bool:
         """After a crash the same command may come again. Any other would be silently ignored."""
@@ -245,16 +252,20 @@ class Threads:
     @contextmanager
     def _locked(self, graph: Graph, thread: str) -> Iterator[Turn]:
         """A turn that keeps its lock, unless setting it up fails."""
-        turn = Turn(self._db, self.checkpointer, graph, thread)
+        if getattr(graph.checkpointer, "ledger", None) is not self.ledger:
+            raise SetupError("Build the graph with checkpointer=threads.checkpointer.")
+        if not (lock := self._db.try_lock(lock_of(thread), LOCK_SECONDS)):
+            raise ThreadBusy(f"Thread {thread} is busy: another run is working on it.")
+        (held := ExitStack()).callback(lock.release)
         try:
-            yield turn
+            yield Turn(self._db, self.checkpointer, graph, thread, held)
         except BaseException:
-            turn.close()
+            held.close()
             raise
 
     def _drive(self, turn: Turn, context: Any, on_event: Listener | None, tokens: bool) -> Thread:
+        on_event = on_event or _ignore
         if turn.has_work:
-            on_event = on_event or _ignore
             on_event(turn.opening)
             options = turn.stream_options(tokens, context)
             with closing(turn.graph.stream(turn.input, turn.config, **options)) as parts:  # type: ignore[type-var]
@@ -262,13 +273,15 @@ class Threads:
                     turn.record(event)
                     on_event(event)
             turn.end()
-        return self.get(turn.thread)
+        outcome = turn.outcome(self.get(turn.thread))
+        turn.close()  # whoever hears of the end may start the next turn at once
+        return _announced(outcome, on_event)
 
     async def _adrive(
         self, turn: Turn, context: Any, on_event: Listener | None, tokens: bool
     ) -> Thread:
+        on_event = on_event or _ignore
         if turn.has_work:
-            on_event = on_event or _ignore
             on_event(turn.opening)
             options = turn.stream_options(tokens, context)
             async with aclosing(turn.graph.astream(turn.input, turn.config, **options)) as parts:  # type: ignore[type-var]
@@ -278,39 +291,21 @@ class Threads:
                     if event:
                         on_event(event)
             await asyncio.to_thread(turn.end)
-        return await self.aget(turn.thread)
+        outcome = turn.outcome(await self.aget(turn.thread))
+        await turn.aclose()
+        return _announced(outcome, on_event)
 
-    def _row(self, thread: str) -> dict[str, Any]:
-        for row in self._db.rows("SELECT * FROM threads WHERE thread = ?", _valid(thread)):
-            return row
-        raise SetupError(f"There is no thread {thread} in {self.location}.")
 
-    def _thread(self, row: dict[str, Any]) -> Thread:
-        name, status = row["thread"], row["status"]
-        thread = Thread(
-            name,
-            row["pattern"],
-            status,
-            row["task"],
-            row["updated"],
-            json.loads(row["options"]),
-            **json.loads(row["result"]),
-        )
-        if status == "running" and (lock := self._db.try_lock(lock_of(name))):
-            lock.release()
-            status = "interrupted"
-        pending = [call for call in thread.pending if not self.ledger.record(name, call["id"])]
-        return replace(thread, status=status, pending=pending)
+def _announced(thread: Thread, on_event: Listener) -> Thread:
+    if thread.status == "paused":
+        on_event({"event": "pause", "pending": thread.pending, "questions": thread.questions})
+    ending = {name: getattr(thread, name) for name in ("thread", "status", "reason", "detail")}
+    on_event({"event": "end", "text": thread.answer, "usage": thread.usage, **ending})
+    return thread
 
 
 def _ignore(event: Event) -> None:
     pass
-
-
-def _valid(thread: str) -> str:
-    if not isinstance(thread, str) or not THREAD_ID.fullmatch(thread) or not thread.strip():
-        raise SetupError("A thread's id is 1 to 200 printable characters.")
-    return thread
 
 
 def _already_run(records: Sequence[Record]) -> str:

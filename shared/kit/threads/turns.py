@@ -3,31 +3,34 @@
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.messages import AnyMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from pydantic_core import to_jsonable_python
 
-from ..approval.decisions import Decision, Pending
+from ..approval.decisions import Pending
 from ..storage.database import Database, lock_of
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, task_position, to_json
 from ..turn.prices import cached_in
 from ..turn.request import task_of
+from ..turn.running import LIMITS
 from ..turn.state import Graph, Usage
 from ..turn.text import clip, encodable
 from ..turn.waiting import on_thread
+from .pauses import Question, waiting_for
 from .saver import Saver
 from .tasks import has_attachments
 
 Event = dict[str, Any]
-Listener = Callable[[Event], None]
+Listener = Callable[[Any], None]  # it is given each `TurnEvent`
 
 STORED_TEXT = 500  # characters of each event; the whole text is in the checkpoints
-UNSTORED = ("token", "discard")  # events that are only for those who watch
-LOCK_SECONDS = 0.25  # listing threads takes each lock for an instant
+UNSTORED = ("token", "discard", "start", "progress")  # these are only for those who watch
+TOLD = ("reply", "start", "result", "notice", "discard")  # by the kit's nodes
 COMMON = ("answer", "reason", "detail", "usage")
 NO_USAGE = Usage(
     model_calls=0,
@@ -66,23 +69,24 @@ class Thread:
     usage: Usage = field(default_factory=NO_USAGE.copy)
     pending: Sequence[Pending] = ()
     outputs: Mapping[str, Any] = field(default_factory=dict)  # the pattern's own, as plain data
+    questions: Sequence[Question] = ()
+    owner: str | None = None
+    limits: Mapping[str, float | None] = field(default_factory=dict)  # of the request's `budget`
 
 
 class Turn:
-    """Holds the thread's lock from its creation until `close`."""
+    """Holds the thread's `lock` until `close`."""
 
-    def __init__(self, database: Database, saver: Saver, graph: Graph, thread: str) -> None:
-        if getattr(graph.checkpointer, "ledger", None) is not saver.ledger:
-            raise SetupError("Build the graph with checkpointer=threads.checkpointer.")
-        if not (lock := database.try_lock(lock_of(thread), LOCK_SECONDS)):
-            raise ThreadBusy(f"Thread {thread} is busy: another run is working on it.")
-        self._db, self._saver, self._lock = database, saver, lock
+    def __init__(
+        self, database: Database, saver: Saver, graph: Graph, thread: str, lock: ExitStack
+    ) -> None:
+        self._db, self._saver, self.lock = database, saver, lock
         self.graph, self.thread = graph, thread
         self.config: RunnableConfig = {"configurable": {"thread_id": thread}}
         self.input: Any = None
         self.has_work = True
         self.warning = ""  # of an earlier turn that nobody has heard the end of
-        self.recap = ""  # for the model, of a turn that this one overtakes
+        self.before: list[AnyMessage] = []  # side turns, and the recap of an overtaken turn
         self.owners_context: Any = None
         self.opening: Event = {"event": "resume"}
         self._awaits_task, self._task_id = False, ""
@@ -90,7 +94,7 @@ class Turn:
         self._interrupts: dict[str, Any] = {}
 
     def close(self) -> None:
-        self._lock.release()
+        self.lock.close()
 
     async def aclose(self) -> None:
         await on_thread(self.close)  # which goes ahead even if the caller is cancelled
@@ -102,9 +106,8 @@ class Turn:
         row = (self.thread, self.graph.name, owner, json.dumps(options), kept, self._checkpoint())
         # The row has only the text, so it must tell `go_on` that there was more.
         so_far = {"outputs": {"has_attachments": True}} if has_attachments(task) else {}
-        self._write(START, *row, json.dumps(so_far), time.time())
-        recap = [AIMessage(self.recap, response_metadata={"recap": True})] if self.recap else []
-        self._task_id, self.input = str(task.id), {"messages": [*recap, task]}
+        self._write(START, *row, json.dumps(so_far | self._limits()), time.time())
+        self._task_id, self.input = str(task.id), {"messages": [*self.before, task]}
         self.opening = {"event": "task", "text": kept}
         self.record(self.opening)
 
@@ -132,7 +135,7 @@ class Turn:
         data = part["data"]
         if part["type"] == "values" and not part["ns"]:
             self._values = data
-            self._interrupts |= {pause.id: pause.value for pause in part["interrupts"]}
+            self._interrupts |= {pause.id: pause for pause in part["interrupts"]}
         elif part["type"] == "messages" and data[0].type == "AIMessageChunk" and data[0].text:
             if data[0].tool_call_chunks:
                 return None  # a thought that comes whole with its calls, and is shown with them
@@ -142,8 +145,9 @@ class Turn:
                 "node": data[1].get("langgraph_node"),
                 "text": str(data[0].text),
             }
-        elif part["type"] == "custom" and isinstance(data, dict) and "event" in data:
-            return data
+        elif part["type"] == "custom":
+            is_told = isinstance(data, dict) and data.get("event") in TOLD and "node" in data
+            return data if is_told else {"event": "progress", "data": data}
         return None
 
     def record(self, event: Event) -> None:
@@ -156,7 +160,7 @@ class Turn:
         values = {key: value for key, value in self._values.items() if key not in NOT_RESULTS}
         result = {name: values.pop(name) for name in COMMON if name in values}
         if "answer" not in self._values:  # a graph that is not built on the kit
-            result |= _from_messages(self._values.get("messages", []))
+            result |= from_messages(self._values.get("messages", []))
         if self._awaits_task:
             self._keep_checked_task()
         values = {k: v for k, v in values.items() if v or k != "inner_results"}
@@ -164,15 +168,26 @@ class Turn:
         status = self._values.get("status") or "answered"
         if self._interrupts:
             status = "paused"
-            result |= _pause(list(self._interrupts.values()))
+            result |= waiting_for(list(self._interrupts.values()))
         else:
             self._saver.ledger.tidy(self.thread)
         if self.warning:
             result["detail"] = f"{result.get('detail') or ''} {self.warning}".strip()
         statement = "UPDATE threads SET status = ?, result = ?, updated = ? WHERE thread = ?"
-        self._write(statement, status, json.dumps(result), time.time(), self.thread)
+        self._write(
+            statement, status, json.dumps(result | self._limits()), time.time(), self.thread
+        )
+        if self.before:
+            self._write("DELETE FROM asides WHERE thread = ?", self.thread)
         ending = {name: result.get(name) for name in ("reason", "detail", "usage")}
         self.record({"event": "end", "status": status, "text": result.get("answer", ""), **ending})
+
+    def outcome(self, stored: Thread) -> Thread:
+        return stored
+
+    def _limits(self) -> dict[str, Any]:
+        """They are kept with the turn, so that resuming it doesn't lift them."""
+        return {"limits": limits} if (limits := self.config["configurable"].get(LIMITS)) else {}
 
     def _keep_checked_task(self) -> None:
         messages = self._values.get("messages", [])
@@ -191,7 +206,7 @@ class Turn:
         return latest.checkpoint["id"] if latest else None
 
 
-def _from_messages(messages: Sequence[AnyMessage]) -> dict[str, Any]:
+def from_messages(messages: Sequence[AnyMessage]) -> dict[str, Any]:
     turn = messages[task_position(messages) :]
     replies = [message for message in turn if message.type == "ai"]
     tokens: list[Any] = [reply.usage_metadata or {} for reply in replies]
@@ -204,26 +219,3 @@ def _from_messages(messages: Sequence[AnyMessage]) -> dict[str, Any]:
     }
     has_answer = turn and turn[-1].type != "human" and not calls_of(turn[-1])
     return {"answer": str(turn[-1].text) if has_answer else "", "usage": usage}
-
-
-def _pause(values: list[Any]) -> dict[str, Any]:
-    gates = [value for value in values if isinstance(value, dict) and "pending" in value]
-    others = [f"It asks: {to_json(value)}" for value in values if value not in gates]
-    totals = [gate["usage"] for gate in gates if "usage" in gate]
-    faults = [gate["fault"] for gate in gates if gate.get("fault")]
-    return {
-        "reason": "needs_approval" if gates else "needs_input",
-        "detail": " ".join(faults + others) or None,
-        "pending": [call for gate in gates for call in gate["pending"]],
-    } | ({"usage": max(totals, key=lambda usage: usage["seconds"])} if totals else {})
-
-
-def decided_calls(
-    waiting: Sequence[Pending], decision: Decision, calls: Sequence[str]
-) -> list[Pending]:
-    by_id = {call["id"]: call for call in waiting}
-    if unknown := [call for call in calls if call not in by_id]:
-        raise SetupError(f"No call {unknown[0]} is waiting. These are: {', '.join(by_id)}.")
-    if decision.action == "edit" and len(calls) > 1:
-        raise SetupError(f"An edit is for one call. Choose one of: {', '.join(by_id)}.")
-    return [by_id[call] for call in calls]

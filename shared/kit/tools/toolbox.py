@@ -145,6 +145,8 @@ class Toolbox:
             nearest = difflib.get_close_matches(name, self._ready, n=1)
             hint = f" Did you mean {nearest[0]}?" if nearest else ""
             return f"There is no tool named {name}.{hint} The tools are: {', '.join(self._ready)}."
+        if current_node().may_only_read and not is_read_only(self._ready[name].tool):
+            return f"{name} can't be used while an earlier call waits for approval. Answer now."
         if not unusable and len(calls_of(reply)) > 1 and _is_a_copy(call, reply):
             return "This reply already has this very call, which is run once."
         return self.misfit(name, call["args"])
@@ -233,6 +235,7 @@ class Toolbox:
         node = current_node()
         if stop := node.reserve_tool_call():
             return Refused(stop.reason)
+        node.tell("start", id=call["id"], name=call["name"], args=call["args"])
         seconds = min(self._timeout, node.meter.left("seconds"))
         return await self._ready[call["name"]].run(
             call, node, seconds, math.isfinite(self._timeout)

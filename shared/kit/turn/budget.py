@@ -5,7 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from .endings import Stop
@@ -37,6 +37,13 @@ class Budget:
             may_be_zero = name in ("tool_calls", "cost")
             if limit is not None and not (limit > 0 or (may_be_zero and limit == 0)):
                 raise SetupError(f"The limit on {name.replace('_', ' ')} can't be {limit}.")
+
+    def within(self, limits: Mapping[str, float | None]) -> "Budget":
+        """This budget, with each limit lowered to the one in `limits`."""
+        lower = ((name, limit) for name, limit in limits.items() if limit is not None)
+        own = {name: math.inf if one is None else one for name, one in vars(self).items()}
+        changes: dict[str, Any] = {name: min(limit, own[name]) for name, limit in lower}
+        return replace(self, **changes)
 
 
 class Meter:

@@ -20,6 +20,7 @@ REASONS = {
     "tool_call_limit": Reason("stopped", "The limit on tool calls was reached."),
     "token_limit": Reason("stopped", "The limit on tokens was reached."),
     "cost_limit": Reason("stopped", "The limit on cost was reached."),
+    "daily_limit": Reason("stopped", "The spending limit for today was reached.", False),
     "time_limit": Reason("stopped", "The time limit was reached."),
     "repeated_call": Reason("stopped", "The model kept repeating the same call."),
     "oscillation": Reason("stopped", "The model kept going round the same calls."),

@@ -17,11 +17,11 @@ from .errors import ApprovalWaiting
 from .nodes import IS_NEW_TURN, OWNER, Node
 from .owners import admit, caller_of, context_for
 from .private import (
-    INTERRUPT,
     checkpointer_in,
     ensure_config,
     has_a_next_node,
     is_nested,
+    pauses_in,
     work_of,
     wrap_node,
 )
@@ -143,7 +143,7 @@ def _is_sent_again(config: RunnableConfig, latest: CheckpointTuple | None) -> bo
 def _refuse_if_waiting(latest: CheckpointTuple, ledger: Any) -> None:
     """LangGraph would drop the pause, and with it a call that a person was about to approve."""
     writes, thread = latest.pending_writes or [], latest.config["configurable"]["thread_id"]
-    pauses = [one.value for _, name, some in writes if name == INTERRUPT for one in some]
+    pauses = [one.value for one in pauses_in(writes)]
     calls = [call for one in pauses if isinstance(one, dict) for call in one.get("pending", ())]
     if waiting := [call for call in calls if not (ledger and ledger.record(thread, call["id"]))]:
         raise ApprovalWaiting.on(thread, waiting)

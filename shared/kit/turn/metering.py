@@ -26,7 +26,7 @@ class _OthersCalls(BaseCallbackHandler):
     ignore_chain = True
 
     def __init__(self) -> None:
-        self._started: dict[UUID, tuple[float, int, Price | None]] = {}
+        self._started: dict[UUID, tuple[float, int, Price | None, Any]] = {}
 
     def on_chat_model_start(
         self, serialized: Any, messages: Any, *, run_id: UUID, metadata: Any = None, **_: Any
@@ -41,23 +41,33 @@ class _OthersCalls(BaseCallbackHandler):
         if stop := meter.reserve(wrapping_up=False, model_calls=1, **held):
             raise Stopped(stop)
         meter.charge(**{name: -amount for name, amount in held.items()})
-        self._started[run_id] = time.monotonic(), reading, price
+        hold = (purse := current_node().purse) and purse.hold(price, reading)
+        if isinstance(hold, Stop):
+            meter.charge(model_calls=-1)
+            raise Stopped(hold)
+        self._started[run_id] = time.monotonic(), reading, price, hold
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
         if not (started := self._started.pop(run_id, None)):
             return
-        node, (since, reading, price) = current_node(), started
+        node, (since, reading, price, hold) = current_node(), started
         reply = getattr(response.generations[0][0], "message", AIMessage(""))
         spent = spending(reply, reading, count_tokens_approximately([reply]), price)
         node.meter.pay(spent)
+        if hold:
+            hold.settle(spent["cost"])
         seconds = round(time.monotonic() - since, 3)
         node.tell("reply", text=reply.text, calls=reply.tool_calls, seconds=seconds, **spent)
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
-        if self._started.pop(run_id, None):  # a failed attempt costs only time
+        if started := self._started.pop(run_id, None):  # a failed attempt costs only time
             current_node().meter.charge(model_calls=-1)
+            if hold := started[-1]:
+                hold.settle(0)
 
     def on_tool_start(self, *_: Any, **__: Any) -> None:
+        if current_node().may_only_read:
+            raise Stopped(Stop("tool_call_limit", "No tool runs while a call waits for approval."))
         if stop := current_node().reserve_tool_call():
             raise Stopped(stop)
 

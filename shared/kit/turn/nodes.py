@@ -17,7 +17,7 @@ from .history import mend
 from .metering import OTHERS_CALLS, watcher
 from .owners import admit, caller_of
 from .private import INTERRUPT, as_runnable, graph_path, is_async_only, is_branch
-from .running import RunningNode, running_node
+from .running import LIMITS, RunningNode, running_node
 from .state import BRANCH_SHARE, WRITTEN_AFTER, Input, Note, Update
 from .waiting import run_to_end
 
@@ -81,7 +81,9 @@ class Node(Runnable[Any, Any]):
         runtime: Runtime[Any] = get_runtime()
         meters, path = _meters.setdefault(runtime.stream_writer, {}), graph_path(config)
         outer = running_node.get()
-        meter = meters.get(path) or Meter(self.budget, outer.meter if outer else None, self.wrap_up)
+        if not (meter := meters.get(path)):
+            limits = {} if outer else config["configurable"].get(LIMITS, {})
+            meter = Meter(self.budget.within(limits), outer.meter if outer else None, self.wrap_up)
         node = RunningNode(state, config, runtime, meter, is_sync, outer)
         if outer:
             node.attempts, node.is_private = outer.attempts, outer.is_private

@@ -6,7 +6,7 @@ Only the protected methods that the kit's subclasses override stay with their cl
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_type_hints
@@ -73,6 +73,18 @@ def resume_values(config: RunnableConfig) -> list[Any]:
     scratchpad = config["configurable"]["__pregel_scratchpad"]
     return [
         one for one in (*scratchpad.resume, scratchpad.get_null_resume(False)) if one is not None
+    ]
+
+
+def pauses_in(writes: Sequence[Any]) -> list[Any]:
+    """The interrupts in a checkpoint's pending writes, less those of tasks that have finished."""
+    unfinished = (INTERRUPT, "__resume__", "__error__")
+    finished = {task for task, name, _ in writes if name not in unfinished}
+    return [
+        pause
+        for task, name, pauses in writes
+        if name == INTERRUPT and task not in finished
+        for pause in pauses
     ]
 
 

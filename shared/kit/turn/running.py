@@ -17,6 +17,10 @@ from .private import checkpointer_in, graph_path, read_field, write_field
 from .state import Note, Update, Usage
 from .waiting import on_shared_loop, on_thread
 
+# What `Threads` may put into a run's config: a request's own limits, its owner's money for the
+# day, and that it is a side turn. LangGraph stores no key that starts with two underscores.
+LIMITS, PURSE, ONLY_READS = "__limits", "__purse", "__only_reads"
+
 
 @dataclass
 class RunningNode:
@@ -54,6 +58,14 @@ class RunningNode:
     def ledger(self) -> Any:
         """The ledger of the `Threads` store that this run is on, if it is on one."""
         return getattr(self.checkpointer, "ledger", None)
+
+    @property
+    def purse(self) -> Any:
+        return self.config["configurable"].get(PURSE)
+
+    @property
+    def may_only_read(self) -> bool:
+        return ONLY_READS in self.config["configurable"]
 
     def outermost(self) -> "RunningNode":
         return self.outer.outermost() if self.outer else self
