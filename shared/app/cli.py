@@ -31,6 +31,7 @@ for command in (
     owning.new,
     owning.check,
     owning.copy,
+    owning.update,
 ):
     cli.add_command(command)
 

@@ -1,4 +1,4 @@
-"""`new`, `check` and `copy`: for patterns of your own."""
+"""`new`, `check`, `copy` and `update`: for patterns of your own."""
 
 import json
 import os
@@ -74,8 +74,7 @@ def copy(
     from ..running.wiring import collect_warnings
 
     collect_warnings(console.note)
-    folder = Path(os.path.abspath(os.path.expanduser(dest)))  # noqa: PTH100, PTH111 (these fold `..`)
-    done = copy_pattern(pattern, folder, Options(**given), force, dry_run, server)
+    done = copy_pattern(pattern, _absolute(dest), Options(**given), force, dry_run, server)
     if as_json:
         return say(json.dumps(asdict(done)))
     if dry_run:
@@ -90,3 +89,31 @@ def copy(
     if done.serve:
         say(f"Serve:   {done.serve}    (with DATABASE_URL and PATTERNBOOK_TOKEN set)")
     return say(f'Run:     {done.run} "TASK"    (with PATTERNBOOK_MODEL set, as in openai:NAME)')
+
+
+@click.command()
+@click.argument("dest")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@flags.as_json
+def update(dest: str, dry_run: bool, as_json: bool) -> int:
+    """Bring the copy in DEST up to this version of patternbook, and keep your changes."""
+    from ..copying.updating import update_copy
+
+    done = update_copy(_absolute(dest), dry_run)
+    if as_json:
+        say(json.dumps(asdict(done)))
+    elif not (done.written or done.removed or done.clashes):
+        say(f"{dest} is up to date.")
+    else:
+        counts = f"{len(done.written)} written and {len(done.removed)} removed"
+        say(f"{done.diff}\nWithout --dry-run: {counts}." if dry_run else f"Files: {counts}.")
+        for place in done.clashes:
+            say(f"Conflict: {place}")
+        if done.clashes:
+            say("Resolve the <<<<<<< marks. A file that has none was removed on one side.")
+        say("Install: pip install " + " ".join(f'"{line}"' for line in done.dependencies))
+    return int(bool(done.clashes))
+
+
+def _absolute(dest: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(dest)))  # noqa: PTH100, PTH111 (these fold `..`)

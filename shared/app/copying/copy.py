@@ -37,6 +37,7 @@ def copy_pattern(
         sources.add_pattern(pattern)
     except (SyntaxError, KeyError, ImportError) as error:
         raise WrongCall(f"The imports of {pattern.name} can't be followed: {error!r}") from None
+    untuned = dict(sources.files)
     given = {pair.partition("=")[0].strip().replace("-", "_") for pair in options.set}
     tune(pattern, options.checked(pattern), given, sources)
     if server or options.guard:  # so that a held call can wait for a person
@@ -54,6 +55,8 @@ def copy_pattern(
         "kit/__init__.py": pruned_init(destination.kit_names, version),
         "LICENSE-patternbook": package.licence(),
     }
+    # What the flags have added counts as the user's own work, so `update` keeps it.
+    originals = {one: files[one] for one in files if one.startswith(("kit/", "LICENSE"))} | untuned
     if not (folder / "__init__.py").exists():
         files["__init__.py"] = f'"""Copied from patternbook {version}, and now yours."""\n'.encode()
     for name in {place.partition("/")[0] for place in files if "/" in place}:
@@ -61,7 +64,7 @@ def copy_pattern(
             raise WrongCall(f"The copy's {name}/ would hide your {folder / name}.py.")
     changes = destination.changes(files, pattern.folder.name, force)
     if not dry_run:
-        destination.write(changes, files, version)
+        destination.write(changes, files, originals, version)
     shown = [Path(_from_here(folder), place).as_posix() for place in sorted(files)]
     test = f"python -m pytest {_quoted(Path(_from_here(folder), pattern.folder.name).as_posix())}"
     config = _quoted(Path(_from_here(folder), CONFIG).as_posix())

@@ -1,16 +1,20 @@
 """Write a copy: all of it, or nothing, and never over what the user changed."""
 
 import hashlib
+import io
 import json
-from collections.abc import Mapping
+import zlib
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from ..errors import WrongCall
 
 RECORD = ".patternbook.json"
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
+PACK = ".patternbook.zip"  # the text that each file started from, which `update` merges against
 
 
 class Destination:
@@ -20,12 +24,25 @@ class Destination:
         self.folder = folder
         self._hashes: dict[str, str] = {}
         self.kit_names: set[str] = set()
+        self.originals: dict[str, bytes] = {}
         self.backups: dict[str, str] = {}  # of each changed file that is overwritten: its new place
         if (folder / RECORD).is_file():
             self._read_record()
 
     def changes(self, files: Mapping[str, bytes], own: str, force: bool) -> dict[str, bytes]:
         """The files to write. `own` is the folder of the pattern that was asked for."""
+        shared = (
+            place for place in files.keys() & self.originals.keys() if place != "kit/__init__.py"
+        )
+        if any(
+            _hash(files[one]) != _hash(self.originals[one])
+            for one in shared
+            if one.startswith("kit/")
+        ):
+            raise WrongCall(
+                f"Nothing was copied, because {self.folder} has the kit of another version. "
+                "Run `patternbook update` on it first."
+            )
         changes, clashes = {}, []
         for place, content in files.items():
             path, copied = self.folder / place, self._hashes.get(place)
@@ -51,13 +68,42 @@ class Destination:
             changes[self.backups[place]] = (self.folder / place).read_bytes()
         return changes
 
-    def write(self, changes: Mapping[str, bytes], files: Mapping[str, bytes], version: str) -> None:
+    def write(
+        self,
+        changes: Mapping[str, bytes],
+        files: Mapping[str, bytes],
+        originals: Mapping[str, bytes],
+        version: str,
+    ) -> None:
         hashes = {place: _hash(content) for place, content in files.items()} | self._hashes
-        hashes |= {place: _hash(files[place]) for place in changes.keys() & files.keys()}
-        names = sorted(self.kit_names)
-        record = {"format": RECORD_FORMAT, "version": version, "kit": names, "files": hashes}
+        self._hashes = hashes | {one: _hash(files[one]) for one in changes.keys() & files.keys()}
+        for place in (one for one in originals if one in changes or one not in self.originals):
+            self.originals[place] = originals[place]
         backups_first = {place: changes[place] for place in self.backups.values()} | dict(changes)
-        self._write_all({**backups_first, RECORD: json.dumps(record, indent=1).encode()})
+        self._write_all(backups_first | self._record(version))
+
+    def replace(
+        self,
+        changes: Mapping[str, bytes],
+        removed: Sequence[str],
+        originals: Mapping[str, bytes],
+        version: str,
+    ) -> None:
+        """After a merge, from which on the copy rests on other `originals`."""
+        others = {one: self._hashes[one] for one in self._hashes if one not in self.originals}
+        self._hashes = others | {place: _hash(content) for place, content in originals.items()}
+        self.originals = dict(originals)
+        self._write_all({**changes, **self._record(version)})
+        for place in removed:
+            (self.folder / place).unlink()
+
+    def _record(self, version: str) -> dict[str, bytes]:
+        with ZipFile(pack := io.BytesIO(), "w") as archive:
+            for place, content in sorted(self.originals.items()):  # undated, so that it is stable
+                archive.writestr(ZipInfo(place), content, ZIP_DEFLATED)
+        names, hashes = sorted(self.kit_names), dict(sorted(self._hashes.items()))
+        record = {"format": RECORD_FORMAT, "version": version, "kit": names, "files": hashes}
+        return {PACK: pack.getvalue(), RECORD: json.dumps(record, indent=1).encode()}
 
     def _free_place(self, place: str) -> str:
         """An earlier backup is never overwritten either."""
@@ -93,10 +139,36 @@ class Destination:
                     f"{self.folder} was copied by a newer patternbook. Upgrade this one."
                 )
             self._hashes, self.kit_names = dict(record["files"]), set(record["kit"])
-        except (ValueError, KeyError, TypeError):
+            if record["format"] == 1:
+                raise WrongCall(self._how_to_move_on())
+            with ZipFile(self.folder / PACK) as archive:
+                self.originals = {place: archive.read(place) for place in archive.namelist()}
+            if any(map(_leaves_the_copy, self.originals)):
+                raise ValueError
+        except (ValueError, KeyError, TypeError, OSError, BadZipFile, zlib.error):
             raise WrongCall(
-                f"{self.folder / RECORD} is damaged. Restore it, or delete it."
+                f"{RECORD} or {PACK} in {self.folder} is missing or damaged. Restore both from "
+                "your version control, or copy into a new folder."
             ) from None
+
+    def _how_to_move_on(self) -> str:
+        present = {one: self.folder / one for one in self._hashes if (self.folder / one).is_file()}
+        changed = [
+            place
+            for place, path in present.items()
+            if _hash(text := path.read_bytes()) != self._hashes[place] or b"def build_tuned" in text
+        ]
+        return (
+            f"{self.folder} was copied by an earlier patternbook, which kept no originals to merge "
+            "with. It was left as it is, and goes on working. To upgrade, copy its patterns into "
+            "a new folder, make your changes there again, and put that folder in its place. "
+            f"You changed: {', '.join(changed) or 'nothing'}."
+        )
+
+
+def _leaves_the_copy(place: str) -> bool:
+    parts = place.replace("\\", "/").split("/")
+    return ":" in place or any(not part or part.startswith(".") for part in parts)
 
 
 def _hash(content: bytes) -> str:
