@@ -14,6 +14,8 @@ from patternbook.kit.turn.history import describe
 Step = dict[str, Any]  # node, messages and, where they apply, inner, tokens and evidence
 START, END = "__start__", "__end__"
 
+SHOWN = ("reply", "result", "notice")
+
 
 class Steps(BaseCallbackHandler):
     """A step for each reply, result and notice, and for each outer node that reports none."""
@@ -32,7 +34,7 @@ class Steps(BaseCallbackHandler):
 
     def read(self, part: Mapping[str, Any]) -> None:
         data, outer = part["data"], [place.partition(":")[0] for place in part["ns"]]
-        if part["type"] == "custom" and isinstance(data, dict) and "event" in data:
+        if part["type"] == "custom" and isinstance(data, dict) and data.get("event") in SHOWN:
             self._event(data, [name for name in (*outer, data["node"]) if not name.isdigit()])
         elif part["type"] == "tasks" and not outer:
             if "result" in data:

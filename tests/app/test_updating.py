@@ -43,7 +43,7 @@ def copy(tmp_path, monkeypatch, upstream):
     return tmp_path / "agents"
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", pytest.param("\r\n", marks=pytest.mark.slow)])
 def test_both_changes_stay_and_a_dry_run_writes_nothing(copy, upstream, line_end):
     edit(mine := copy / "kit" / BUDGET, CALLS, "WRAP_UP_SHARE = 0.3")
     edit(mine, "\n", line_end)
