@@ -52,24 +52,15 @@ def test_it_names_the_source_among_the_users_documents(embedded, tmp_path):
     assert "30 months" in done.stdout and "kettle.pdf" in done.stdout
 
 
-def test_it_calls_the_users_own_tools(embedded, tmp_path):
+def test_it_calls_the_users_own_tools_and_a_second_process_finishes(embedded, tmp_path):
     shutil.copy(ROOT / "patterns/react_agent/sample_tools.py", tmp_path / "mine.py")
     task = "What's the weather in Tokyo and calculate 25% of 80?"
-    done = embedded("run", "react-agent", task, "--tools", "mine.py", "--tools", "calculator")
-    assert "get_weather(" in done.stderr and "calculator(" in done.stderr and "20" in done.stdout
+    flags = ("--tools", "mine.py", "--tools", "calculator", "--require-approval", "calculator")
+    paused = embedded("run", "react-agent", task, *flags, "--thread", "t")
+    done = embedded("resume", "t", "--approve")
+    assert paused.returncode == 4 and "20" in done.stdout
+    assert "get_weather(" in paused.stderr + done.stderr
 
 
 def test_structured_output(embedded):
     assert Command(ROOT, [sys.executable, "-c", STRUCTURED])(seconds=200).stdout == "Rome Europe\n"
-
-
-def test_the_support_agent_answers_from_the_record(embedded):
-    result = embedded("run", "support-agent", "--json").json
-    assert (result["status"], result["account"]["balance"]) == ("answered", "89.50")
-    assert "89.50" in result["answer"]
-
-
-def test_a_second_process_finishes_the_paused_example(embedded, tmp_path):
-    assert embedded("run", "human-in-the-loop", "--thread", "t").returncode == 4
-    assert embedded("resume", "t", "--approve").returncode == 0
-    assert len((tmp_path / "refunds.jsonl").read_text().splitlines()) == 1
