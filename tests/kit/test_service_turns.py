@@ -1,6 +1,7 @@
 """What a service needs of `Threads`: questions, side turns, limits and events."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 from typing import get_args, get_type_hints
 
@@ -67,15 +68,29 @@ def test_the_agent_asks_and_gets_its_answer(threads):
 
 def test_two_questions_at_once_get_their_own_answers(threads):
     def count() -> int:
+        time.sleep(0.05)  # the second call would get to its question first
         return interrupt("How many?", response_schema={"type": "integer"})
 
     graph = agent(
-        threads, [calling(("ask_user", {"question": "Who?"}), ("count", {}))], ask_user, count
+        threads, [calling(("count", {}), ("ask_user", {"question": "Who?"}))], ask_user, count
     )
     now, answers = threads.run(graph, "Go.", thread="t"), {"Who?": "Me", "How many?": 0}
     while now.questions:
         now = threads.resume(graph, "t", answer=answers.pop(now.questions[0]["text"]))
-    assert [one.text for one in threads.messages(graph, "t")[-3:]] == ["Me", "0", "Done."]
+    assert [one.text for one in threads.messages(graph, "t")[-3:]] == ["0", "Me", "Done."]
+
+
+def test_questions_beside_an_approved_call_get_their_own_answers(threads):
+    asking = [("ask_user", {"question": one}) for one in "abc"]
+    reply, paid = calling(*asking, ("pay", {"amount": 1})), []
+    graph = agent(threads, [reply], ask_user, paying(paid), approval=Approval(["pay"]))
+    threads.run(graph, "Go.", thread="t")
+    now = threads.resume(graph, "t", APPROVE)
+    while now.questions:
+        now = threads.resume(graph, "t", answer=now.questions[0]["text"].upper())
+    results = threads.messages(graph, "t")[-5:-2]
+    assert [(one.text, one.additional_kwargs) for one in results] == [(x, {}) for x in "ABC"]
+    assert paid == [1]
 
 
 @pytest.mark.parametrize("is_nested", [False, True])

@@ -27,11 +27,8 @@ UNKNOWN = (
     "Check with another tool if you can, or else tell the user."
 )
 ALREADY_MADE = "[This call was already made for this request, so it was not run again.]"
-NOT_KEPT: dict[str, Any] = {
-    "content": "It ran, and its result was not kept.",
-    "artifact": None,
-    "additional_kwargs": {},
-}
+NOT_KEPT: dict[str, Any] = {"content": "It ran, and its result was not kept.", "artifact": None}
+ANSWERS_USED = "answers_used"  # in a recorded result: how often its tool called `interrupt`
 
 State = Literal["started", "finished", "replayed", "not_run"]
 Outcome = ToolMessage | Refused
@@ -160,7 +157,9 @@ class Record:
         if not self._saver:
             return
         if entry["result"] and node.is_private:
-            entry = {**entry, "result": entry["result"].model_copy(update=NOT_KEPT)}
+            extras = entry["result"].additional_kwargs
+            count = {"additional_kwargs": {k: v for k, v in extras.items() if k == ANSWERS_USED}}
+            entry = {**entry, "result": entry["result"].model_copy(update=NOT_KEPT | count)}
         saved = empty_checkpoint()
         saved["channel_values"], saved["channel_versions"] = {"call": entry}, {"call": saved["id"]}
         what = self._place, saved, {"source": "update", "step": -1}, saved["channel_versions"]

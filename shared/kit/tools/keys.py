@@ -7,11 +7,12 @@ from langchain_core.messages import AnyMessage, ToolCall
 from langchain_core.runnables import RunnableConfig
 
 from ..turn.history import calls_of
-from ..turn.private import numbering_graphs_from
+from ..turn.private import for_one_call
 from ..turn.running import RunningNode, current_node
 from .guards import in_fixed_order
 
 running_call: ContextVar[tuple[AnyMessage, ToolCall]] = ContextVar("running_call")
+its_questions: ContextVar[list[int]] = ContextVar("its_questions")  # its calls of `interrupt`
 
 
 def key_of(node: RunningNode, reply: AnyMessage, call: ToolCall) -> str:
@@ -28,7 +29,7 @@ def config_for(node: RunningNode, call: ToolCall) -> RunnableConfig:
     ids = [one["id"] for one in calls_of(running_call.get()[0])]
     if len(ids) == 1:
         return node.config
-    return numbering_graphs_from(node.config, ids.index(call["id"]) * 1_000)
+    return for_one_call(node.config, ids.index(call["id"]) * 1_000, its_questions.get([]))
 
 
 def idempotency_key() -> str:

@@ -12,20 +12,22 @@ from typing import Any, Protocol
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.types import interrupt
 
 from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..trust.sources import OWN_WORDS, TRUST, VOUCHES, Sources, in_own_words
 from ..turn.errors import SetupError
 from ..turn.history import calls_of, error_result, to_json
+from ..turn.private import resume_values
 from ..turn.running import current_node
 from ..turn.streams import with_no_text_streamed
 from ..turn.waiting import OutOfTime
 from .declared import is_destructive, is_read_only, is_trusted, may_repeat, stays_inside
-from .effects import Effect, Record, unknown_outcome
+from .effects import ANSWERS_USED, Effect, Record, unknown_outcome
 from .guards import Refused, Watch, call_print
 from .holding import reason_to_hold, refusal_of
 from .invoking import ReadyTool
-from .keys import key_of, running_call
+from .keys import its_questions, key_of, running_call
 from .results import COMMANDS, NO_OUTPUT
 
 Tools = Sequence[BaseTool | Callable[..., Any]]
@@ -70,7 +72,9 @@ class Toolbox:
         calls, held = calls_of(reply), {}
         if gate is None and (held := self._held(reply)):
             gate = await self._gate_for_now(messages)
-        slots = asyncio.Semaphore(node.config.get("max_concurrency") or DEFAULT_CONCURRENCY)
+        at_once = node.config.get("max_concurrency") or DEFAULT_CONCURRENCY
+        # LangGraph hands out answers in the order of the `interrupt()` calls, so these can't race.
+        slots = asyncio.Semaphore(1 if calls[1:] and resume_values(node.config) else at_once)
 
         async def answer(call: ToolCall) -> ToolMessage:
             async with slots:
@@ -219,9 +223,15 @@ class Toolbox:
     async def _run(
         self, call: ToolCall, reply: AnyMessage, gate: Overseer | None
     ) -> ToolMessage | Refused:
-        token = running_call.set((reply, call))
+        token, questions = running_call.set((reply, call)), its_questions.set([])
         try:
-            return await (gate or self).oversee(reply, call, self._start)
+            outcome = await (gate or self).oversee(reply, call, self._start)
+            if isinstance(outcome, ToolMessage):
+                # A call that is not run again must still use its answers up, or the next gets them.
+                used = outcome.additional_kwargs.pop(ANSWERS_USED, 0)
+                for _ in range(used - len(its_questions.get())):
+                    interrupt(None)
+            return outcome
         except OutOfTime as late:
             timed_out = f"timed out after {late.args[0]:.3g} seconds"
             if not may_repeat(self._ready[call["name"]].tool):
@@ -230,6 +240,7 @@ class Toolbox:
             return error_result(call, f"Error: {call['name']} {timed_out}. {advice}")
         finally:
             running_call.reset(token)
+            its_questions.reset(questions)
 
     async def _start(self, call: ToolCall) -> ToolMessage | Refused:
         node = current_node()
@@ -237,9 +248,12 @@ class Toolbox:
             return Refused(stop.reason)
         node.tell("start", id=call["id"], name=call["name"], args=call["args"])
         seconds = min(self._timeout, node.meter.left("seconds"))
-        return await self._ready[call["name"]].run(
+        result = await self._ready[call["name"]].run(
             call, node, seconds, math.isfinite(self._timeout)
         )
+        if asked := its_questions.get():
+            result.additional_kwargs[ANSWERS_USED] = len(asked)
+        return result
 
 
 def _up_to_the_reply(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:

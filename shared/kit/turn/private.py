@@ -62,9 +62,16 @@ def with_no_stream(config: RunnableConfig, runtime: Runtime[Any]) -> RunnableCon
     return {**config, "configurable": configurable}
 
 
-def numbering_graphs_from(config: RunnableConfig, first: int) -> RunnableConfig:
-    configurable, numbers = config["configurable"], itertools.count(first)
-    scratchpad = replace(configurable["__pregel_scratchpad"], subgraph_counter=numbers.__next__)
+def for_one_call(config: RunnableConfig, first_graph: int, asked: list[int]) -> RunnableConfig:
+    """Its graphs count from `first_graph`, and each `interrupt` adds its number to `asked`."""
+    configurable, numbers = config["configurable"], itertools.count(first_graph)
+    shared = configurable["__pregel_scratchpad"]
+
+    def counted() -> int:
+        asked.append(shared.interrupt_counter())
+        return asked[-1]
+
+    scratchpad = replace(shared, subgraph_counter=numbers.__next__, interrupt_counter=counted)
     return {**config, "configurable": {**configurable, "__pregel_scratchpad": scratchpad}}
 
 
