@@ -7,7 +7,7 @@ import pytest
 from patternbook.app.comparing.cases import read_cases
 from patternbook.app.comparing.exporting import Unfit, case_from
 from patternbook.app.errors import WrongCall
-from patternbook.kit import Approval, Decision, ScriptedModel, Threads, calling
+from patternbook.kit import Approval, Decision, ScriptedModel, Threads, ask_user, calling
 from patternbook.react_agent.graph import build_graph
 from tests.comparisons import cases_in, compare
 from tests.server import call, reply
@@ -142,3 +142,26 @@ def test_a_thread_becomes_a_whole_case_that_approves_nothing(tmp_path):
         "reject": [second | {"reason": "No."}],
     }
     assert len(cases_in(tmp_path, case)[0].turns) == 2
+
+
+@pytest.mark.parametrize(("answers", "status"), [(["Ada", 5], "answered"), ("Ada", "paused")])
+def test_a_case_answers_ask_user_and_then_approves(server, tmp_path, answers, status):
+    (tools := tmp_path / "mine.py").write_text('def pay(to: str, sum: int):\n    "Pay."\n')
+    asking = [call("ask_user", {"question": one}, one) for one in ("Who?", "How much?")]
+    server.play(reply(None, *asking), PAYING, reply("Done."))
+    cases = cases_in(tmp_path, {"input": "Pay.", "answers": answers, "approve": ["pay"]})
+    flags = {"tools": ["ask-user", str(tools)], "require_approval": ["pay"]}
+    (line,) = compare(server, cases, **AGENT, **flags).lines
+    assert line["status"] == status
+    if status == "answered":
+        assert [one["content"] for one in server.requests[1]["messages"][-2:]] == ["Ada", "5"]
+    assert ("pay" in str(line["ran"])) == (status == "answered")
+
+
+def test_an_exported_case_keeps_the_users_answers(tmp_path):
+    model = ScriptedModel([calling(("ask_user", {"question": "Who?"})), "Hello."])
+    with Threads(tmp_path / "threads.db") as threads:
+        graph = build_graph(model, tools=[ask_user], checkpointer=threads.checkpointer)
+        threads.run(graph, "Greet me.", thread="t")
+        case = case_from(threads, threads.resume(graph, "t", answer="Ada"))
+    assert (case["input"], case["answers"]) == ("Greet me.", ["Ada"])

@@ -12,6 +12,7 @@ from tests.server import call, reply
 GRAPHS = """
 import asyncio, os
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
@@ -25,6 +26,10 @@ async def look(key: str) -> str:
 
 def agent(model, tools=(look,), prompt=None):
     return create_agent(model, tools, system_prompt=prompt)
+
+def reviewed(model, mode="batched"):
+    review = HumanInTheLoopMiddleware({"look": True}, interrupt_mode=mode)
+    return create_agent(model, [look], middleware=[review])
 
 def with_a_breakpoint(llm):
     return create_agent(llm, [look], interrupt_before=["tools"])
@@ -156,3 +161,18 @@ def test_a_gate_for_a_pattern_is_not_left_off_the_graph_beside_it(run, server, t
     flags = {"tools": ["calculator"], "require_approval": ["calculator"]}
     with pytest.raises(WrongCall, match=r"can't hold back a call of mine\.py:agent"):
         compare(server, cases_in(tmp_path, CASE), names=["react-agent", "mine.py:agent"], **flags)
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize(
+    ("script", "status", "runs"),
+    [
+        ({"approve": "look"}, "answered", 1),
+        ({"reject": "look"}, "answered", 0),
+        ({"answers": [{"type": "approve"}]}, "paused", 0),
+    ],
+)
+def test_langchains_review_is_decided_by_the_case(run, server, mode, script, status, runs):
+    server.play(LOOKING, reply("It is 2."))
+    (line,) = run("reviewed", CASE | script | {"settings": {"mode": mode}}).lines
+    assert (line["status"], len(line["ran"])) == (status, runs)

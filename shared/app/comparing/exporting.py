@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph.graph import START, StateGraph
 
-from ...kit import Input, Thread, Threads
+from ...kit import Input, Thread, Threads, ask_user
 from ...kit.threads.tasks import has_attachments
 from ...kit.threads.turns import STORED_TEXT
 from ...kit.turn.request import task_of
@@ -48,6 +48,9 @@ def _turn(events: Sequence[Event], whole: dict[str, str]) -> dict[str, Any]:
     if len(first["text"]) >= STORED_TEXT - 20 and first["text"] not in whole:
         raise Unfit("only a part of its user's message was kept")
     turn: dict[str, Any] = {"input": whole.get(first["text"], first["text"])}
+    results = (event for event in events if event["event"] == "result" and event["ok"])
+    if answers := [one["text"] for one in results if one["name"] == ask_user.name]:
+        turn["answers"] = [whole.get(text, text) for text in answers]
     if last.get("status") != "answered":  # what it did then is no model for later
         return turn
     asked = [call for event in events if event["event"] == "reply" for call in event["calls"]]

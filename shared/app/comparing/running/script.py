@@ -47,18 +47,16 @@ class Script:
     def reply_to(self, question: Any) -> Any:
         """The value to resume with, in the form that the asker reads."""
         asks = question if isinstance(question, dict) else {}
-        if "pending" in asks:  # the kit's gate
+        if {"pending", "fault"} <= asks.keys():  # the kit's gate, which has `action_requests` too
             ids = [call["id"] for call in asks["pending"]]
             return {
                 id: {"action": action, "reason": reason, "by": "the case"}
                 for id, (action, reason) in zip(ids, self.decide(asks["pending"]), strict=True)
             }
         if "action_requests" in asks:  # LangChain's HumanInTheLoopMiddleware
-            decisions = [
-                {"type": action} | ({"message": reason} if reason else {})
-                for action, reason in self.decide(asks["action_requests"])
-            ]
-            return {"decisions": decisions}
+            return {"decisions": self._reviews(asks["action_requests"])}
+        if asks.get("type") == "tool_approval":  # the same, with a pause for each call
+            return self._reviews([asks])[0]
         for part in self._parts:
             if left := self._answers[part.id]:
                 self.notes.append(
@@ -76,6 +74,12 @@ class Script:
         for call, (action, _) in zip(calls, decisions, strict=True):
             self.notes.append(f"The case said {action} to {shown(call)}.")
         return decisions
+
+    def _reviews(self, tool_calls: Sequence[Any]) -> list[dict[str, str]]:
+        return [
+            {"type": action} | ({"message": reason} if reason else {})
+            for action, reason in self.decide(tool_calls)
+        ]
 
     def _decision(self, call: Call, why: str) -> tuple[str, str]:
         for part in self._parts:
