@@ -42,7 +42,7 @@ def merged(files: dict[str, str], changes: Sequence[dict[str, str]]) -> dict[str
 class State(AgentState):
     """`todos` and `files` outlast a turn, so that the next one can go on with the work."""
 
-    todos: Annotated[list[Todo], lambda old, new: new]
+    todos: Annotated[list[Todo], lambda old, new: new]  # of two writes in one reply, the last holds
     # What the agent wrote, by path. A checkpoint holds only the files that changed.
     files: Annotated[dict[str, str], DeltaChannel(merged, snapshot_frequency=10**6)]
     waiting: dict[str, str]  # the tasks that no helper has done yet, by their call's id
@@ -73,6 +73,7 @@ def build_graph(
     files = Workspace(Path(workspace) if workspace else None, known, longest_result, tools)
     shared = [*files.tools(), *known.tools()]
     tools_of = {"helper": shared, "agent": [*shared, write_todos, ask_helper]}
+    # Each role gets the approval rules that name its own tools.
     gates = approval.under(checkpointer).among(tools_of) if approval else {}
 
     def react(role: str, model: Model, briefing: str, **review: Any) -> ReAct:
@@ -99,6 +100,7 @@ def wired(agent: ReAct, helper: Graph | None, budget: Budget) -> MeteredGraph:
         return new_turn(state, waiting={})
 
     async def think(state: State) -> Update:
+        """The model is reminded of its to-do list. The reminders are not stored."""
         reminded = state.copy()
         reminded["messages"] = with_reminders(state["messages"], agent.toolbox)
         return await agent.think(reminded)
@@ -129,7 +131,7 @@ def wired(agent: ReAct, helper: Graph | None, budget: Budget) -> MeteredGraph:
             "files": report.results.get("files", {}),
             "inner_results": {},
         }
-        # A call that may have taken effect must not be given to anyone again.
+        # If nobody knows whether a helper's call took effect, stop: a retry could repeat it.
         return update | (stop.as_update() if stop and stop.reason == "outcome_unknown" else {})
 
     def after_acting(state: State) -> Literal["delegate", "think", "wrap_up"]:

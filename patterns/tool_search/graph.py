@@ -101,7 +101,7 @@ def build_graph(
             return {"offered": names}
         found = or_stop(await run_function(index.matching, task_of(state["messages"])))
         earlier = [name for name in state.get("offered", ()) if name in names]
-        # A new list would make the provider read the whole conversation again.
+        # Keep the last turn's list if it has the best match: a new one would lose the cache.
         offered = earlier if not found or found[0] in earlier else found
         tell(f"Offering {len(offered)} of {len(names)} tools: {', '.join(offered) or 'none'}")
         return {"offered": offered}
