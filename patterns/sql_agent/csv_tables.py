@@ -17,8 +17,10 @@ from .database import quoted
 CSV_SUFFIXES = (".csv", ".tsv")
 LARGEST_BYTES = 50_000_000
 HEADER_WITHIN = 20  # rows
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+ENCODINGS += [f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)] + ["gb18030", "big5"]
 EXCELS_HINT = re.compile(r'\A"?sep=."?[,;\t ]*$', re.IGNORECASE | re.MULTILINE)
+FIGURE = re.compile(r"(?!(19|20)\d\d$)\W?\d")  # a year may name a column
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -43,9 +45,14 @@ def text_of(file: Path) -> str:
     if file.stat().st_size > LARGEST_BYTES:
         raise _too_large(file)
     data = file.read_bytes()
-    encoding = detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    # Lines of plain ASCII would outvote the others, and have a few Greek names read as Western.
+    lines = (line for at, line in enumerate(io.BytesIO(data)) if not (at and line.isascii()))
+    sample = data if b"\0" in data else b"".join(lines)
+    encoding = detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS)["encoding"]
     if not encoding or "\0" in (text := data.decode(encoding, "replace")):
         raise SetupError(f"{file} is not text. Save it as UTF-8.")
+    if not encoding.lower().startswith("utf") and text != data.decode("cp1252", "replace"):
+        raise SetupError(f"{file} may be in the encoding {encoding}. Save it as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -100,8 +107,18 @@ def _from_the_header_on(file: Path, rows: dict[int, list[str]]) -> list[list[str
     for line, row in kept.items():
         if any(row[len(rows[start]) :]):
             raise SetupError(f"{file}, line {line}: it has more cells than the header.")
+    if line := _second_header(kept):
+        raise SetupError(f"{file}, line {line}: a second table starts here. Give it its own file.")
     used = [at for at in range(len(rows[start])) if any(any(r[at : at + 1]) for r in kept.values())]
     return [[row[at] for at in used if at < len(row)] for row in kept.values()]
+
+
+def _second_header(rows: dict[int, list[str]]) -> int:
+    """The line of the first row that has no figure, if a title or an empty row is above it."""
+    wide = {line: row for line, row in rows.items() if sum(map(bool, row)) > 1}
+    lines = list(wide)[1:]
+    line = next((one for one in lines if not any(map(FIGURE.match, wide[one]))), 0)
+    return line if line - 1 not in wide and line + 1 in wide and line in lines[1:] else 0
 
 
 def _names(labels: Sequence[str], unnamed: str) -> list[str]:

@@ -20,7 +20,7 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 
 from patternbook.app.documents.readers import read_file
-from patternbook.app.documents.text import decode
+from patternbook.app.documents.text import Unreadable, decode
 from patternbook.kit.ready.search import quoted_hit
 from tests.command import ROOT
 from tests.samples import write_pdf
@@ -321,12 +321,68 @@ def test_a_table_is_read_by_its_header_or_its_fault_is_named(read, table, last):
         ),
         ("город,цена\nМосква,5", "cp1251"),  # noqa: RUF001
         ("도시,가격\n서울,5", "cp949"),
+        ("miasto,cena\nKraków,5\nGdańsk,6\nWrocław,7", "cp1250"),
+        ("city,price\nČeské Budějovice,5", "cp1250"),
+        ("city,price\n" + "Manchester,4\n" * 200 + "Θεσσαλονίκη,5", "cp1253"),
+        ("city,price\n" + "Manchester,4\n" * 200 + "Москва,5", "cp1251"),
+        ("city,price\nירושלים,5", "cp1255"),  # noqa: RUF001
+        ('<meta charset="windows-1250">\n<p>Győr', "cp1250"),
     ],
 )
 def test_a_code_page_is_read_and_called_a_guess(text, encoding):
     warnings = []
     assert decode(text.encode(encoding), warnings.append) == text
     assert "is a guess" in warnings[0]
+
+
+@pytest.mark.parametrize(("city", "encoding"), [("Győr", "cp1250"), ("naïve", "cp1252")])
+def test_a_file_that_two_code_pages_fit_is_refused(city, encoding):
+    with pytest.raises(Unreadable, match=r"unclear encoding\. It may be .* Save it as UTF-8"):
+        decode(f"name,value\nlab,{city}\n".encode(encoding), pytest.fail)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["plain\nlines\nŁódź\n", "上海上午上班", "plain"])
+def test_unicode_is_read_exactly(text, encoding):
+    assert decode(text.encode(encoding), pytest.fail) == text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("below", "last"),
+    [
+        ("city,staff\nOslo,7", "table 2, row 1] city: Oslo; staff: 7"),
+        ("Depots\n\ncity,staff,vans\nOslo,7,2", "table 2, row 1] city: Oslo; staff: 7; vans: 2"),
+        ("city,2023,2024\nOslo,7,2", "table 2, row 1] city: Oslo; 2023: 7; 2024: 2"),
+        ("gin,7\nale,8", "row 4] item: ale; price: 8"),
+        ("Spirits\ngin,7 each\nale,8", "row 5] item: ale; price: 8"),
+        ("gin,free\n\nale,8", "row 4] item: ale; price: 8"),
+        ("city,head\nOslo,Ada", "the column names from 'city' on, since a second table may start"),
+    ],
+)
+def test_a_second_table_never_gets_the_first_ones_header(read, suffix, below, last):
+    text, book = f"item,price\ntea,5\nrum,6\n\n{below}", openpyxl.Workbook()
+    for line in text.split("\n"):
+        book.active.append(line.split(",") if line else [])
+    book.save("a.xlsx")
+    passages = read(f"a.{suffix}", text if suffix == "csv" else None)
+    assert passages[0].endswith("row 1] item: tea; price: 5")
+    assert last in passages[-1]
+    assert not any("item: Oslo" in one for one in passages)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "name,city\nAda,Rome\n\nCy,Rome\nBo,Oslo",
+        "name,city\nAda,Rome\n\nCy,Bern\nBo,Oslo",
+        "name,city,since\nAda,Rome,2019\n\nCy,Bern,2021\nBo,Oslo,2020",
+        "Report,Staff\nAuthor,Cy\n\nname,city,pay\nBo,Oslo,5",
+    ],
+)
+def test_an_empty_row_alone_starts_no_table(read, table):
+    passages = read("a.csv", table)
+    assert "] name: Bo; city: Oslo" in passages[-1] and "table 2" not in passages[-1]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)

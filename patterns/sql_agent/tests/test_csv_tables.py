@@ -66,6 +66,7 @@ def test_every_column_gets_a_name_of_its_own(tmp_path):
         ("", "is empty"),
         ('a,b\n1,2\n3,"four\n5,6\n', "line 3: a quote is not closed"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: it has more cells"),
+        ("a,b\nx,1\n\nCities\nc,d\ny,2\n", "line 5: a second table starts here"),
         ("a;b\nx;1.234\ny;5\n", "column b: 1.234 may have decimals or thousands"),
     ],
 )
@@ -79,3 +80,11 @@ def test_a_folders_files_can_be_joined(tmp_path):
     (tmp_path / "pets.TSV").write_text("owner\tpet\n2\tcat\n")
     joined = open_database(tmp_path).query("SELECT name, pet FROM people JOIN pets ON id = owner")
     assert joined.rows == [["Bo", "cat"]]
+
+
+@pytest.mark.parametrize(
+    ("city", "encoding"), [("Wrocław", "cp1250"), ("Θεσσαλονίκη", "cp1253"), ("Москва", "cp1251")]
+)
+def test_another_code_page_is_refused_and_not_read_as_western(tmp_path, city, encoding):
+    with pytest.raises(SetupError, match="Save it as UTF-8"):
+        read(tmp_path, "city,staff\n" + "Leeds,4\n" * 100 + f"{city},5\n", encoding)

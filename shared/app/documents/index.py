@@ -20,7 +20,7 @@ from .files import find_files, printable
 from .readers import READERS, read_file
 
 FORMAT = 1
-READING = 2  # Raise it when a reader's passages change, and every file is read again.
+READING = 3  # Raise it when a reader's passages change, and every file is read again.
 MAX_NAMED = 10
 
 

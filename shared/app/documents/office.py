@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 
 from ...kit.ready.search import markdown_passages
 from .package import NEW_SLIDE, prepared
-from .rows import table_passages
+from .rows import sheet_passages
 from .text import Unreadable, plain, report_unread
 
 ESCAPE = re.compile(r"\\([][<>*_~`$&\\\n])")
@@ -37,13 +37,18 @@ def read_slides(data: bytes, name: str) -> Iterator[Document]:
 def read_excel(data: bytes, name: str) -> Iterator[Document]:
     package = prepared(data)
     sheet = html.unescape(FIRST_SHEET.findall(package)[0].decode())  # An only one has no heading.
+    problems = []
     for block in to_document(package, "xlsx").blocks:
         if block.table:
-            yield from table_passages(_sheet_rows(block.table.grid), f"{name}, sheet {sheet}")
+            rows = _sheet_rows(block.table.grid)
+            unread = yield from sheet_passages(rows, f"{name}, sheet {sheet}")
+            problems += [f"on sheet {sheet}, {one}" for one in unread]
         else:
             sheet = _text([block])
     if cell := NO_RESULT.search(package):
-        raise Unreadable(f"the formula in {cell[1].decode()} has no result. Save it from Excel")
+        problems.append(f"the formula in {cell[1].decode()} has no result. Save it from Excel")
+    if problems:
+        raise Unreadable(". Also ".join(problems[:1] + problems[1:][-1:]))
 
 
 def _markdown(package: bytes, kind: Any) -> str:

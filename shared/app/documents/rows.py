@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import accumulate, chain, islice, repeat
 from statistics import median
 
@@ -11,6 +11,7 @@ from langchain_core.documents import Document
 
 from ...kit.ready.search import text_passages
 from .delimited import OPEN_QUOTE, csv_rows, separator_of
+from .sheets import tables_in
 from .text import Unreadable
 
 ROW_CHARACTERS = 2_000  # a longer row is split, and each part keeps its name
@@ -19,17 +20,39 @@ HEADER_WITHIN = 50  # rows
 # No column's name: a number other than a year, or a sentence.
 VALUE = re.compile(r"(?!(19|20)\d\d$)\W?\d[\W\d]*|.* .*[.!?]", re.DOTALL)
 NUMBER, NAME = re.compile(r"\b\d"), re.compile(r"\w\w")
+TOO_LONG = (
+    "the column names of row {}, which has more cells than the header. "
+    "Put quotes around a text that holds the separator"
+)
+UNCLEAR_TABLE = (
+    "the column names from {!r} on, since a second table may start there. "
+    "Delete the empty row above it, or give that table its own file or sheet"
+)
 
 
 def read_csv(text: str, name: str) -> Iterator[Document]:
     rows = list(csv_rows(text, separator_of(text)))
-    yield from table_passages((cells or [] for _, cells in rows), name)
-    if broken := [number for number, cells in rows if cells is None]:
-        raise Unreadable(f"line {broken[0]}: {OPEN_QUOTE}")
+    problems = yield from sheet_passages((cells for _, cells in rows if cells is not None), name)
+    problems += [f"line {number}: {OPEN_QUOTE}" for number, cells in rows if cells is None]
+    if problems:
+        raise Unreadable(problems[0])
 
 
-def table_passages(table: Iterable[list[str]], name: str) -> Iterator[Document]:
-    rows = (cells for row in table if any(cells := [cell.strip() for cell in row]))
+def sheet_passages(sheet: Iterable[list[str]], name: str) -> Generator[Document, None, list[str]]:
+    """Returns what could not be read."""
+    problems = []
+    for number, table in enumerate(tables_in(sheet), 1):
+        place = f"{name}, table {number}" if number > 1 else name
+        if table.is_doubtful:
+            for at, row in enumerate(table.rows, 1):
+                yield from _row_passages(zip(repeat(""), row), f"{place}, row {at}")
+            problems.append(UNCLEAR_TABLE.format(table.rows[0][0][:40] or place))
+        else:
+            problems += yield from _table_passages(iter(table.rows), place)
+    return problems
+
+
+def _table_passages(rows: Iterator[list[str]], name: str) -> Generator[Document, None, list[str]]:
     top = list(islice(rows, HEADER_WITHIN))
     at = _header_place(top) if top[1:] else len(top)
     for above in top[:at]:
@@ -43,9 +66,7 @@ def table_passages(table: Iterable[list[str]], name: str) -> Iterator[Document]:
             fields = [("" if header[1:] else header[0], ", ".join(row))]
             too_long += [number] if header[1:] else []
         yield from _row_passages(fields, f"{name}, row {number}")
-    if too_long:
-        cause = f"the column names of row {too_long[0]}, which has more cells than the header"
-        raise Unreadable(f"{cause}. Put quotes around a text that holds the separator")
+    return [TOO_LONG.format(number) for number in too_long[:1]]
 
 
 def _header_place(top: list[list[str]]) -> int:
