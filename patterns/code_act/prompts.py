@@ -21,5 +21,6 @@ RUN_PYTHON = StructuredTool(
         "properties": {"code": {"type": "string"}},
         "required": ["code"],
     },
-    metadata={"stays_inside": True},  # the calls that a program makes are checked one by one
+    # A program changes nothing by itself: the calls that it makes are checked one by one.
+    metadata={"stays_inside": True, "read_only": True},
 )

@@ -22,6 +22,7 @@ from ..kit import (
     gave_up,
     held_messages,
     new_turn,
+    side_turn_messages,
     unstreamed,
 )
 from .conversation import fingerprints, said_in, texts_in, unchecked, with_texts, withheld
@@ -65,11 +66,13 @@ def build_graph(
 
         A blocked message ends the turn, so the inner graph does not run.
         """
-        new = unchecked([*state["messages"], *held_messages()], state["passed"])
+        checked = side_turn_messages()  # they were exchanged while a call waited for approval
+        passed = [*state["passed"], *fingerprints(checked)]
+        new = unchecked([*state["messages"], *held_messages()], passed)
         if not new:  # they were held only in memory, and a crash lost them
             return gave_up(Stop("blocked", LOST))
         screened = await screen("input", texts_in(new), before, caller)
-        new = withheld(new) if screened.stop else with_texts(new, screened.texts)
+        new = checked + (withheld(new) if screened.stop else with_texts(new, screened.texts))
         update = {"messages": new, "passed": fingerprints(new), "findings": screened.findings}
         return ending(refusal, screened.stop, update) if screened.stop else update
 

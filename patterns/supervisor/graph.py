@@ -45,6 +45,7 @@ ENDS_THE_TURN = (
     "tool_call_limit",
     "token_limit",
     "cost_limit",
+    "daily_limit",
     "time_limit",
     "outcome_unknown",
 )

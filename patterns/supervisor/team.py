@@ -14,12 +14,13 @@ class Specialist(Member):
 def ask_tool(name: str, specialist: Specialist, shared: Tools) -> BaseTool:
     """It has no function: the graph's `delegate` node carries the call out."""
     description = specialist.introduction
-    if isinstance(specialist.prompt, str):
+    if is_an_agent := isinstance(specialist.prompt, str):
         names = [as_tool(tool).name for tool in (*specialist.tools, *shared)]
         description += f" Its tools: {', '.join(names) or 'none'}."
     return StructuredTool(
         name=f"ask_{name}",
         description=description,
         args_schema={"type": "object", "properties": {"task": TASK}, "required": ["task"]},
-        metadata={"stays_inside": True},  # the specialist's own calls are checked
+        # Asking an agent changes nothing by itself: each of its own calls is checked.
+        metadata={"stays_inside": True, "read_only": is_an_agent},
     )

@@ -43,7 +43,7 @@ from .trust.sources import in_own_words, is_the_users_own, remember_sources
 from .turn.budget import Budget
 from .turn.endings import Stop, finished, gave_up, or_stop
 from .turn.errors import ApprovalWaiting, NotYourThread, SetupError
-from .turn.graphs import MeteredGraph, held_messages
+from .turn.graphs import MeteredGraph, held_messages, side_turn_messages
 from .turn.history import calls_of, describe, open_calls, task_position, with_note, work_in
 from .turn.nesting import as_attempt, run_function, run_nested
 from .turn.nodes import begin, metered, new_turn
@@ -146,6 +146,7 @@ __all__ = [
     "sandboxed",
     "saving_large_results",
     "search_tool",
+    "side_turn_messages",
     "takes_the_task",
     "task_of",
     "task_position",

@@ -59,12 +59,19 @@ def test_both_changes_stay_and_a_dry_run_writes_nothing(copy, upstream, line_end
     assert not run("copy", "routing", "agents").exception and b"0.3" in mine.read_bytes()
 
 
-def test_a_clash_keeps_both_sides(copy, upstream):
+def test_a_clash_keeps_both_sides(copy, upstream, tmp_path, monkeypatch):
+    (tmp_path / "git").mkdir()
+    (tmp_path / "git/attributes").write_text("* merge=union\n")  # it would hide the clash
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     edit(mine := copy / "kit" / BUDGET, CALLS, "WRAP_UP_SHARE = 0.3")
+    mine.chmod(0o755)
+    mode = mine.stat().st_mode
     edit(upstream / BUDGET, CALLS, "WRAP_UP_SHARE = 0.4")
     done = run("update", "agents")
     assert done.return_value == 1 and f"kit/{BUDGET}" in done.output
     assert "0.3\n=======\nWRAP_UP_SHARE = 0.4\n>>>>>>> patternbook" in mine.read_text()
+    assert mine.stat().st_mode == mode
+    assert f"left in: kit/{BUDGET}" in str(run("update", "agents").exception)
 
 
 def test_a_change_follows_its_file_and_a_changed_file_is_never_removed(copy, upstream):

@@ -11,7 +11,13 @@ from tempfile import TemporaryDirectory
 from ..errors import WrongCall
 
 Files = Mapping[str, bytes]
-SETTINGS = ("user.name=-", "user.email=-", "core.quotePath=false", "merge.directoryRenames=false")
+SETTINGS = (
+    "user.name=-",
+    "user.email=-",
+    "core.quotePath=false",
+    f"core.attributesFile={os.devnull}",  # git reads the user's even without their config
+    "merge.directoryRenames=false",
+)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Bring a copy up to this version, and keep what its owner has changed."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from . import package
 from .merging import merge
 from .sources import Sources, kit_exports, pruned_init
 from .writing import RECORD, Destination
+
+CONFLICT = re.compile(rb"^>{7} patternbook\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,11 @@ def update_copy(folder: Path, dry_run: bool) -> Update:
     sources = _as_of_today(destination)
     old, new = destination.originals, sources.files
     on_disk = {one: (folder / one).read_bytes() for one in old | new if (folder / one).is_file()}
+    if unresolved := sorted(place for place, text in on_disk.items() if CONFLICT.search(text)):
+        raise WrongCall(
+            "Nothing was updated. First resolve the <<<<<<< marks that the last update left in: "
+            f"{', '.join(unresolved)}."
+        )
     merged = merge(*map(_with_plain_line_ends, (old, on_disk, new)))
     yours = _with_plain_line_ends(on_disk)
     changes = {

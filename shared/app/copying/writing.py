@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import shutil
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -123,6 +124,8 @@ class Destination:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 drafts[path] = path.with_name(f".{path.name}.draft")
                 drafts[path].write_bytes(content)
+                if path.exists():
+                    shutil.copymode(path, drafts[path])
         except OSError as error:
             for leftover in [*drafts.values(), *reversed(made)]:
                 with suppress(OSError):

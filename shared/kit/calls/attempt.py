@@ -76,7 +76,8 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
     witness, tap, hold = _Witness(endpoint.price), _StreamTap(request.stream), None
     try:
         if node.purse:
-            if isinstance(taken := await on_thread(node.purse.hold, endpoint.price, reading), Stop):
+            taken = await on_thread(node.purse.hold, endpoint.prices, reading)
+            if isinstance(taken, Stop):
                 node.meter.charge(model_calls=-1, **{name: -one for name, one in held.items()})
                 return Reply(stop=taken)
             hold, reply_limit = taken, min(reply_limit, taken.reply_tokens)
@@ -86,11 +87,11 @@ async def attempt(endpoint: Endpoint, request: Request, view: list[AnyMessage], 
             from ..providers.ollama import check_window
 
             await check_window(endpoint, size, node.meter.left("seconds", request.wrapping_up))
-    except BaseException:
+    except BaseException as error:
         node.meter.charge(model_calls=-1, **{name: -amount for name, amount in held.items()})
         tap.take_back()
         if hold:
-            await on_thread(hold.settle, 0)
+            await on_thread(hold.settle_after, error)
         raise
     spent = spending(message, size, message_tokens(message), witness.price)
     node.meter.pay(spent, held)

@@ -32,7 +32,8 @@ class Endpoint:
         self.tools = {tool.name: tool for tool in tools}
         self._specs = {tool.name: convert_to_openai_tool(tool)["function"] for tool in tools}
         core, *_ = models = chat_models_in(self.model)
-        self.price, self.is_priced = price_of(core), all(map(price_of, models))
+        self.prices = list(map(price_of, models))  # the first model's, and then its fallbacks'
+        self.price, self.is_priced = self.prices[0], all(self.prices)
         self.may_switch = len(models) > 1
         self.profile: dict[str, Any] = dict(core.profile or {})
         self.streams = any(getattr(one, "streaming", False) for one in models)

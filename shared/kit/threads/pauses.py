@@ -1,5 +1,6 @@
 """What a paused graph waits for: approvals, ours or `create_agent`'s, and questions."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -93,7 +94,7 @@ def answer_for(questions: Sequence[Question], answer: Any, chosen: str | None) -
     """The resume value for the `chosen` question, or else for the first."""
     for question in (one for one in questions if chosen in (None, one["id"])):
         _check_fit(_plain(answer), question["schema"], "answer")
-        return {question["id"]: answer}
+        return {question["id"].rpartition("-")[0]: answer}
     raise SetupError("No such question is waiting for an answer.")
 
 
@@ -107,7 +108,7 @@ def _question(pause: Interrupt) -> Question:
     asked = value if isinstance(value, dict) else {"question": value}
     text, choices = asked.get("question"), asked.get("choices")
     return Question(
-        id=pause.id,
+        id=f"{pause.id}-{zlib.crc32(ascii(value).encode()):08x}",  # a node's pauses share one id
         text=text if isinstance(text, str) else to_json(value),
         choices=list(map(str, choices)) if isinstance(choices, list) else [],
         value=value,

@@ -132,20 +132,27 @@ class StoredThreads:
             return row
         raise SetupError(f"There is no thread {thread} in {self.location}.")
 
-    def _thread(self, row: dict[str, Any]) -> Thread:
+    def _thread(self, row: dict[str, Any], holds_lock: bool = False) -> Thread:
         name, result = row["thread"], json.loads(row["result"])
         if row["status"] == "paused" and (latest := self._latest(name)):
             result |= _standing_at(latest)  # it may have been resumed on the graph itself
         status = result.pop("status", row["status"])
-        if status == "running" and (lock := self._db.try_lock(lock_of(name))):
-            lock.release()
-            status = "interrupted"
         about = (row["task"], row["updated"], json.loads(row["options"]))
         thread = Thread(name, row["pattern"], status, *about, owner=row["owner"], **result)
         pending = [call for call in thread.pending if not self.ledger.record(name, call["id"])]
-        return replace(
-            thread, pending=pending, questions=() if status == "running" else thread.questions
-        )
+        questions = thread.questions
+        is_decided = status == "paused" and not (pending or questions)
+        if status == "running" or is_decided:
+            status = "running" if not holds_lock and self._is_locked(name) else "interrupted"
+            # A crash loses an answer that the graph had not taken in, so that question still waits.
+            pauses = self._pauses(name) if questions and status == "interrupted" else []
+            questions = [one for one in waiting_for(pauses)["questions"] if one in questions] or ()
+        return replace(thread, status=status, pending=pending, questions=questions)
+
+    def _is_locked(self, thread: str) -> bool:
+        if lock := self._db.try_lock(lock_of(thread)):
+            lock.release()
+        return not lock
 
     def _pauses(self, thread: str) -> list[Interrupt]:
         return pauses_in(latest.pending_writes or ()) if (latest := self._latest(thread)) else []

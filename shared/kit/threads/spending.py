@@ -1,12 +1,14 @@
 """A limit on what one owner spends in a day, which holds across turns and processes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..storage.database import Database
 from ..turn.endings import Stop
 from ..turn.prices import Price
+from ..turn.waiting import OutOfTime
 
 UNIT = 10**9  # amounts are stored in billionths of a dollar, so that sums are exact
 SHORT_REPLY, LONG_REPLY = 500, 16_000  # tokens
@@ -29,6 +31,11 @@ class Hold:
         cost = self.amount if dollars is None else round(dollars * UNIT)
         self.purse.database.change(ADD, cost - self.amount, self.purse.owner, self.day)
 
+    def settle_after(self, error: BaseException) -> None:
+        """A call that we cancelled or gave up on may still be billed, so it stays counted."""
+        if isinstance(error, Exception) and not isinstance(error, OutOfTime):
+            self.settle(0)
+
 
 @dataclass(frozen=True)
 class Purse:
@@ -41,12 +48,18 @@ class Purse:
         rows = self.database.rows(query, self.owner, day or _today())
         return float(sum(row["amount"] for row in rows) / UNIT)
 
-    def hold(self, price: Price | None, reading: int) -> Hold | Stop:
-        """Set aside the price of `reading` tokens and of a reply, whose length it then limits."""
-        if not price:
-            return Stop("daily_limit", "The model has no known price, so it can't be called.")
+    def hold(self, prices: Sequence[Price | None], reading: int) -> Hold | Stop:
+        """Set aside the price of `reading` tokens and of a reply, whose length it then limits.
+
+        Any of the models with these `prices` may be the one that answers, so the dearest counts.
+        """
+        if not all(prices):
+            return Stop("daily_limit", "A model has no known price, so it can't be called.")
         reading, day = int(reading * READING_MARGIN), _today()
-        least, most = (price(reading, tokens, {}) for tokens in (SHORT_REPLY, LONG_REPLY))
+        least, most = (
+            max(price(reading, tokens, {}) for price in prices if price)
+            for tokens in (SHORT_REPLY, LONG_REPLY)
+        )
         self.database.change(OPEN, self.owner, day)
         while (left := self.limit - self.spent(day)) >= least:
             dollars = min(most, max(least, left * SHARE))

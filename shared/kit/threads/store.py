@@ -18,12 +18,13 @@ from ..storage.database import lock_of
 from ..turn.budget import Budget
 from ..turn.errors import ApprovalWaiting, NotYourThread, SetupError
 from ..turn.graphs import CompiledPattern
+from ..turn.history import open_calls, to_json
 from ..turn.owners import context_for, owner_in
-from ..turn.running import LIMITS, PURSE
-from ..turn.state import Graph
+from ..turn.running import LIMITS, PURSE, SIDE_TURNS
+from ..turn.state import WRITTEN_AFTER, Graph
 from .asides import SideTurn, asides_of
 from .events import TurnEvent, events_of
-from .pauses import answer_for, calls_in, check_decision, decided_calls, reviews_for
+from .pauses import Question, answer_for, calls_in, check_decision, decided_calls, reviews_for
 from .records import StoredThreads, valid_id
 from .spending import Purse
 from .tasks import Task, message_of
@@ -162,14 +163,15 @@ class Threads(StoredThreads):
             self._limit(turn, owner, asdict(budget) if budget else {})
             for row in self._db.rows("SELECT * FROM threads WHERE thread = ?", thread):
                 _check_access(row, graph, owner)
-                if (now := self._thread(row)).pending:
+                if (now := self._thread(row, holds_lock=True)).pending:
                     if not isinstance(graph, CompiledPattern):  # nothing could hold its tools back
                         raise ApprovalWaiting.on(thread, now.pending)
                     side = SideTurn(self._db, self.checkpointer, graph, thread, turn.lock)
                     side.config = turn.config
                     side.start_beside(now, message)
                     return side
-                turn.before = [*asides_of(self._db, thread)]
+                turn.config["configurable"][SIDE_TURNS] = asides = asides_of(self._db, thread)
+                turn.before = [*asides, *_left_unanswered(now.questions, turn)]
                 if now.status in OPEN and (recap := _already_run(self.ledger.records(thread))):
                     turn.before.append(AIMessage(recap, response_metadata={"recap": True}))
                 if row["status"] == "running":
@@ -198,12 +200,12 @@ class Threads(StoredThreads):
             if context is None and owner:
                 make = self._context_for or partial(context_for, schema=schema)
                 turn.owners_context = make(owner)
-            now = self._thread(row)
+            now = self._thread(row, holds_lock=True)
             self._limit(turn, owner, now.limits)
             given = {} if answer is None else answer_for(now.questions, answer, question)
             if decision:
                 self._decide(now, decision, seen)
-            still_waits = now.status == "paused" and (now.pending or now.questions)
+            still_waits = now.status == "paused"
             turn.has_work = now.status in OPEN and bool(decision or given or not still_waits)
             if turn.has_work:
                 turn.go_on(now, row["started_from"])
@@ -306,6 +308,17 @@ def _announced(thread: Thread, on_event: Listener) -> Thread:
 
 def _ignore(event: Event) -> None:
     pass
+
+
+def _left_unanswered(questions: Sequence[Question], turn: Turn) -> list[AIMessage]:
+    """The new message may be the answer, and a nested agent's question is not in the history."""
+    if not questions:
+        return []
+    history = turn.graph.get_state(turn.config).values.get("messages", [])
+    known = [call["args"].get("question") for call in open_calls(history)]
+    asked = [q["text"] for q in questions if q["text"] not in (*known, to_json(q["value"]))]
+    marks = {"recap": True, WRITTEN_AFTER: "an earlier turn"}  # its agent's notes are gone too
+    return [AIMessage(f"I asked: {' '.join(asked)}", response_metadata=marks)] if asked else []
 
 
 def _already_run(records: Sequence[Record]) -> str:

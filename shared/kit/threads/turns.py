@@ -157,14 +157,12 @@ class Turn:
             self._write(statement, self.thread, encodable(to_json(stored)))
 
     def end(self) -> None:
-        values = {key: value for key, value in self._values.items() if key not in NOT_RESULTS}
-        result = {name: values.pop(name) for name in COMMON if name in values}
+        result = {name: self._values[name] for name in COMMON if name in self._values}
         if "answer" not in self._values:  # a graph that is not built on the kit
             result |= from_messages(self._values.get("messages", []))
         if self._awaits_task:
             self._keep_checked_task()
-        values = {k: v for k, v in values.items() if v or k != "inner_results"}
-        result["outputs"] = to_jsonable_python(values, fallback=str)
+        result["outputs"] = self._outputs()
         status = self._values.get("status") or "answered"
         if self._interrupts:
             status = "paused"
@@ -184,6 +182,11 @@ class Turn:
 
     def outcome(self, stored: Thread) -> Thread:
         return stored
+
+    def _outputs(self) -> Any:
+        own = {k: v for k, v in self._values.items() if k not in (*NOT_RESULTS, *COMMON)}
+        own = {k: v for k, v in own.items() if v or k != "inner_results"}
+        return to_jsonable_python(own, fallback=str)
 
     def _limits(self) -> dict[str, Any]:
         """They are kept with the turn, so that resuming it doesn't lift them."""

@@ -25,7 +25,7 @@ from .private import (
     work_of,
     wrap_node,
 )
-from .running import current_node
+from .running import SIDE_TURNS, current_node
 from .state import Graph, Input
 
 HELD = "__held_messages"  # LangGraph stores no key of the config that starts with two underscores
@@ -123,6 +123,12 @@ class CompiledPattern(CompiledStateGraph[Any, Any, Any, Any]):
 def held_messages() -> list[AnyMessage]:
     """Inside a node of a graph that `holds_input`: the new messages. A resumed run has none."""
     return list(current_node().config["configurable"].get(HELD, []))
+
+
+def side_turn_messages() -> list[AnyMessage]:
+    """Those of `held_messages()` that this same graph has checked or written, in side turns."""
+    node = current_node()  # a nested graph gets the side turns as the outer graph stored them
+    return [] if node.path else list(node.config["configurable"].get(SIDE_TURNS, []))
 
 
 def _is_resuming(input: Any) -> bool:

@@ -41,7 +41,7 @@ class _OthersCalls(BaseCallbackHandler):
         if stop := meter.reserve(wrapping_up=False, model_calls=1, **held):
             raise Stopped(stop)
         meter.charge(**{name: -amount for name, amount in held.items()})
-        hold = (purse := current_node().purse) and purse.hold(price, reading)
+        hold = (purse := current_node().purse) and purse.hold([price], reading)
         if isinstance(hold, Stop):
             meter.charge(model_calls=-1)
             raise Stopped(hold)
@@ -63,7 +63,7 @@ class _OthersCalls(BaseCallbackHandler):
         if started := self._started.pop(run_id, None):  # a failed attempt costs only time
             current_node().meter.charge(model_calls=-1)
             if hold := started[-1]:
-                hold.settle(0)
+                hold.settle_after(error)
 
     def on_tool_start(self, *_: Any, **__: Any) -> None:
         if current_node().may_only_read:

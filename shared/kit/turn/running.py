@@ -18,8 +18,9 @@ from .state import Note, Update, Usage
 from .waiting import on_shared_loop, on_thread
 
 # What `Threads` may put into a run's config: a request's own limits, its owner's money for the
-# day, and that it is a side turn. LangGraph stores no key that starts with two underscores.
-LIMITS, PURSE, ONLY_READS = "__limits", "__purse", "__only_reads"
+# day, that it is a side turn, and the messages of earlier side turns. LangGraph stores no key that
+# starts with two underscores.
+LIMITS, PURSE, ONLY_READS, SIDE_TURNS = "__limits", "__purse", "__only_reads", "__side_turns"
 
 
 @dataclass
