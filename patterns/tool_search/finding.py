@@ -16,7 +16,7 @@ FIND_TOOLS = "find_tools"
 ROOM = 16_000  # characters for one search's tools. A longer result would be cut inside a schema
 BETWEEN_WORDS = re.compile(r"[_.-]|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 FOUND = "Run one of these with call_tool. If none fits, search again in other words."
-NOTHING = "No tool matches. Search again in other words, or tell the user that you have no tool."
+NOTHING = "No tool matches. Search again in other words, or answer with what you have."
 
 
 class ToolIndex:
@@ -48,7 +48,7 @@ class ToolIndex:
 
         return StructuredTool.from_function(
             find_tools,
-            description="Search for more tools, when none of yours does what you need.",
+            description="Search your many other tools, if no listed one does what the task needs.",
             # Its result is what any other agent's request holds, so it is no untrusted text.
             metadata={"read_only": True, "stays_inside": True},
         )

@@ -38,9 +38,6 @@ from .finding import FIND_TOOLS, ToolIndex
 PROMPT = """\
 You are a careful assistant. Use a tool when the task needs one, and base your answer on what the \
 tools return."""
-THERE_ARE_MORE = """\
-You have many more tools than those listed. If no listed tool does what you need, call find_tools \
-before you say that you can't."""
 
 
 class State(AgentState):
@@ -82,7 +79,7 @@ def build_graph(
     agent = ReAct(
         model,
         [*every, *own],
-        prompt if are_few else f"{prompt}\n\n{THERE_ARE_MORE}",
+        prompt,
         choose_tools=lambda state: [*state["offered"], *always, *(tool.name for tool in own)],
         budget=budget,
         context=context,

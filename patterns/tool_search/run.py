@@ -19,7 +19,7 @@ def reader(kind: str, field: str, records: dict[str, dict[str, str]]) -> BaseToo
     def read(id: str) -> str:
         if id not in records:
             raise ToolException(f"There is no such {kind}. The ids are: {', '.join(records)}.")
-        return records[id][field]
+        return f"The {field} of {kind} {id}: {records[id][field]}."
 
     name, description = f"get_{kind}_{field}", f"Get the {field} of one {kind}, by its id."
     return read_only(StructuredTool.from_function(read, name=name, description=description))

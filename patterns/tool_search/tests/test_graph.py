@@ -160,7 +160,7 @@ def test_a_few_tools_are_all_offered_and_so_are_those_in_always(tools):
     build_graph(model, tools=tools[:3]).invoke(ask())
     build(model, tools=tools, always="inbox, pay").invoke(ask())
     few, pinned = model.requests
-    assert few.tools == ["pay", "getForecast", "inbox"] and "find_tools" not in few.text
+    assert few.tools == ["pay", "getForecast", "inbox"]
     assert pinned.tools == ["pay", "getForecast", "inbox", *OWN]
 
 
@@ -174,4 +174,4 @@ def test_the_demo_reads_a_record():
     model = ScriptedModel([calling(("get_parcel_carrier", {"id": "P52"})), "Done."])
     result = build(model).invoke(ask("Which carrier has parcel P52?"))
     assert result["offered"][0] == "get_parcel_carrier"
-    assert result["messages"][2].text == "Swiftpost"
+    assert result["messages"][2].text == "The carrier of parcel P52: Swiftpost."
