@@ -12,6 +12,7 @@ The {dialect} database has {count} tables. Call find_tables if you need others t
 {tables}"""
 NO_MATCH = "No table matches those words. Try others. Some of the tables are: {names}"
 
+AMBIGUOUS = "Name its table each time: write {full} in place of {bare}, also right after SELECT."
 REPAIR = "Correct the query, and call run_sql again."
 NO_ROWS = "No rows. If you expected some, check the joins and how the values are spelled."
 PARTLY_SHOWN = "[You see the first {shown} of {count} rows. The user gets all {count}.]"

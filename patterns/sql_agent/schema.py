@@ -10,7 +10,7 @@ from langchain_core.documents import Document
 
 from ..kit import KeywordIndex, SetupError
 from .database import Database, QueryError, Table, unquoted
-from .prompts import ALL_TABLES, NO_MATCH, SOME_TABLES
+from .prompts import ALL_TABLES, AMBIGUOUS, NO_MATCH, SOME_TABLES
 
 ROOM = 6_000  # characters of table definitions, before their example values
 MOST_MATCHES = 6
@@ -53,8 +53,8 @@ class Schema:
                 room -= size
         return "\n".join(shown) or NO_MATCH.format(names=_listed(self._by_name))
 
-    def hint(self, error: str) -> str:
-        """Which tables have the column that an error names. A join is often all that is missing."""
+    def hint(self, error: str, query: str) -> str:
+        """What to do about the column that an error names. The error alone may not be enough."""
         if not (named := re.search(r'column(?: name:|:| reference)? "?(?:\w+\.)?(\w+)', error)):
             return ""
         owners = [
@@ -62,6 +62,9 @@ class Schema:
             for table in self._database.tables
             if named[1].lower() in (unquoted(column).lower() for column in table.columns)
         ]
+        if "ambiguous" in error:
+            used = re.search(rf"\w+\.{named[1]}\b", query, re.IGNORECASE)
+            return AMBIGUOUS.format(bare=named[1], full=used[0] if used else f"TABLE.{named[1]}")
         return f"The column {named[1]} is in {_listed(owners) or 'no table'}."
 
     def _with_examples(self, name: str) -> str:

@@ -22,7 +22,7 @@ def sql_tools(database: Database, schema: Schema) -> list[BaseTool]:
         try:
             result = database.query(query)
         except QueryError as error:
-            parts = [f"{str(error).rstrip('.')}.", schema.hint(str(error)), REPAIR]
+            parts = [f"{str(error).rstrip('.')}.", schema.hint(str(error), query), REPAIR]
             raise ToolException(" ".join(filter(None, parts))) from None
         data = {"columns": result.columns, "rows": result.rows, "rows_cut": result.is_cut}
         return _for_the_model(result), {"sql": query, **data}

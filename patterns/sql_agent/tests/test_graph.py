@@ -36,6 +36,11 @@ def test_a_failed_query_is_repaired_and_the_result_has_its_rows():
     assert result["rows"] == [["Bergen", 2], ["Leeds", 1], ["Porto", 2]]
 
 
+def test_an_ambiguous_column_gets_an_example_from_the_query():
+    result = run(query("SELECT id FROM customers c JOIN orders o ON c.id = o.customer_id"))
+    assert "write c.id in place of id" in result["messages"][2].text
+
+
 def test_the_result_is_of_the_last_query_that_worked_in_this_turn():
     model = ScriptedModel([query(CITIES), query("SELECT 7"), query("SELEC"), "Seven.", "Hello."])
     graph, thread = build(model, checkpointer=InMemorySaver()), {"configurable": {"thread_id": "t"}}
