@@ -4,6 +4,7 @@
 <!-- graph: NAME -->    a pattern's diagram
 <!-- run: NAME -->      its recorded run
 <!-- lab -->            the ReAct lab
+<!-- copy sizes -->     the size of each pattern's copy
 """
 
 import re
@@ -11,6 +12,7 @@ from functools import cache
 from html import escape
 from pathlib import Path
 
+import copy_sizes
 import pattern_pages
 import reference_pages
 from diagrams import graph_of, svg_of
@@ -20,6 +22,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
+COPY_SIZES = "<!-- copy sizes -->"
 MARKER = re.compile(r"<!-- (catalogue|graph|run|lab)(?:: ([\w-]+))? -->")
 
 
@@ -37,6 +40,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     for file in files.documentation_pages():
         folder = Path(config.docs_dir, file.src_uri).parent
         file.content_string = links.rewritten(file.content_string, folder, file.src_uri)
+        if COPY_SIZES in file.content_string:
+            file.content_string = file.content_string.replace(COPY_SIZES, copy_sizes.table())
 
     pages = {
         "reference/cli.md": reference_pages.command_line(),

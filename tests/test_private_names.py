@@ -149,6 +149,10 @@ RELIED_ON = {
     "_convert_input": lambda: has(CHAT_MODEL, "_convert_input", "self", "input"),
     "_ConfigurableModel": lambda: type(configurable_model()).__name__ == "_ConfigurableModel",
     "_model": lambda: has("langchain.chat_models.base:_ConfigurableModel", "_model", "self", {}),
+    "_BUILTIN_PROVIDERS": lambda: has("langchain.chat_models.base", "_BUILTIN_PROVIDERS"),
+    "_create_usage_metadata": lambda: has(
+        "langchain_openai.chat_models.base", "_create_usage_metadata", {}
+    ),
     "_client": lambda: pkgutil.resolve_name("langchain_ollama:ChatOllama")(model="m")._client.ps,
     "_run": lambda: has(TOOL, "_run"),
     "_arun": lambda: has(TOOL, "_arun"),

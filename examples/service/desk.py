@@ -1,6 +1,6 @@
 """The agent, its store and a tool of the service's own.
 
-patternbook copy support-agent agents
+patternbook copy support-agent agents --with demo --with postgres
 """
 
 import os

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
+import yaml  # type: ignore[import-untyped,unused-ignore]
 from langchain_core.tools import BaseTool, ToolException
 
 from ..kit import SetupError, as_tool, read_only, trusted

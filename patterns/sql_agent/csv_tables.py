@@ -65,7 +65,7 @@ def _too_large(path: Path) -> SetupError:
 
 
 def _columns_of(file: Path) -> dict[str, list[Any]]:
-    from clevercsv import Detector
+    from clevercsv import Detector  # type: ignore[import-untyped,unused-ignore]
 
     text = EXCELS_HINT.sub("", text_of(file))
     dialect = Detector().detect(text[:10_000], delimiters=list(",;\t|")) if text.strip() else None

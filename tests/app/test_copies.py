@@ -6,14 +6,18 @@ from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
+from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 
 from patternbook.app import catalogue
 from patternbook.app.copying import package
 from patternbook.app.copying.copy import copy_pattern
+from patternbook.app.copying.exports import place_of
+from patternbook.app.copying.features import FEATURES
 from patternbook.app.copying.sources import Sources
+from patternbook.app.errors import WrongCall
 from patternbook.app.running.options import Options
-from patternbook.kit import ScriptedModel, calling
+from patternbook.kit import ScriptedModel, calculator, calling
 from tests.server import call, reply
 
 
@@ -61,7 +65,7 @@ def copied(tmp_path, monkeypatch):
 
     def run(*calls, **flags):
         pattern, folder = catalogue.find("react-agent"), tmp_path / "copied"
-        copy_pattern(pattern, folder, Options(**flags), force=False, dry_run=False, server=False)
+        copy_pattern(pattern, folder, Options(**flags))
         model = ScriptedModel([*map(calling, calls), "Done."])
         build = import_module("copied.react_agent.run").build_tuned
         graph = build(model, checkpointer=InMemorySaver())
@@ -109,3 +113,77 @@ def test_a_copy_that_runs_alone_says_why_a_call_is_held(copied, server, monkeypa
     with pytest.raises(SystemExit):
         run.main(run.build_tuned)
     assert "untrusted text, from read" in capsys.readouterr().err
+
+
+@pytest.fixture
+def plain(tmp_path, copied):
+    """Copy a pattern into the package `copied`, which can be imported."""
+
+    def copy(name, *features):
+        return copy_pattern(catalogue.find(name), tmp_path / "copied", Options(), features)
+
+    return copy
+
+
+@pytest.mark.parametrize("name", catalogue.names())
+def test_a_plain_copy_has_only_the_features_that_its_pattern_exists_for(name):
+    pattern, sources = catalogue.find(name), Sources()
+    sources.add_pattern(pattern)
+    present = {one for one, modules in FEATURES.items() if place_of(modules[0]) in sources.files}
+    always = {"threads", "approval"} if pattern.features else set()
+    assert present == always | ({"search"} if name == "support-agent" else set())
+    assert not [place for place in sources.files if place.endswith("/run.py")]
+    if pattern.kind == "workflow":
+        assert not [place for place in sources.files if place.startswith("kit/tools/")]
+
+
+def test_a_plain_copy_needs_four_packages(plain):
+    names = [re.split("[<>]", one)[0] for one in plain("react-agent").dependencies]
+    assert names == ["genai-prices", "jsonschema", "langchain-core", "langgraph", "pytest"]
+
+
+def test_every_name_that_was_left_out_names_a_command_that_brings_it(plain, tmp_path):
+    plain("react-agent")
+    kit, exports = import_module("copied.kit"), Sources().exports
+    for name in ("Approval", "Threads", "load_model", "load_mcp_tools", "search_tool", "traced"):
+        command = f'patternbook copy react-agent "{tmp_path / "copied"}" --with '
+        with pytest.raises(ImportError, match=re.escape(command)) as error:
+            getattr(kit, name)
+        assert exports[name] in FEATURES[str(error.value).split()[-1]]
+    assert not hasattr(kit, "no_such_name")
+
+
+def test_a_model_without_tool_calls_names_the_command(plain):
+    plain("react-agent")
+    build = import_module("copied.react_agent.graph").build_graph
+    with pytest.raises(ValueError, match="--with models"):
+        build(FakeListChatModel(responses=["Hi."]), tools=[calculator])
+
+    refusing = ScriptedModel([ValueError("registry/gemma does not support tools")])
+    result = build(refusing, tools=[calculator]).invoke({"messages": [("user", "Go")]})
+    assert result["status"] == "failed" and "--with models" in result["detail"]
+
+
+def test_postgres_names_the_command(plain):
+    plain("human-in-the-loop")
+    kit = import_module("copied.kit")
+    for opening in (kit.Threads, kit.Ledger):
+        with pytest.raises(kit.SetupError, match="--with postgres"):
+            opening("postgresql://127.0.0.1/shop")
+
+
+def test_a_feature_can_be_added_later_and_what_the_user_changed_stays(plain, tmp_path):
+    plain("supervisor")
+    graph = tmp_path / "copied/supervisor/graph.py"
+    graph.write_text(graph.read_text() + "# mine\n")
+    assert plain("supervisor", "Demo").run
+    done = plain("supervisor", "approval")
+    assert done.run and "copied/supervisor/tests/test_approval.py" in done.files
+    kit = import_module("copied.kit")
+    assert kit.Approval and kit.load_model and graph.read_text().endswith("# mine\n")
+
+
+def test_an_unknown_feature_is_refused(plain, tmp_path):
+    with pytest.raises(WrongCall, match="threads"):
+        plain("routing", "thread")
+    assert not (tmp_path / "copied").exists()

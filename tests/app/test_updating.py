@@ -110,3 +110,8 @@ def test_a_copy_of_format_2_can_be_updated(copy):
     shutil.unpack_archive(old / ".patternbook.zip", old)
     assert run("update", "old").return_value == 0
     assert (old / "single_call/graph.py").read_text() == (copy / "single_call/graph.py").read_text()
+
+
+def test_an_update_adds_no_feature_and_drops_none(copy):
+    assert not run("copy", "react-agent", "agents", "--with", "approval").exception
+    assert "up to date" in run("update", "agents").output

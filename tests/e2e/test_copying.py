@@ -2,9 +2,10 @@
 
 import json
 import os
-import re
 import subprocess
+import sys
 import zlib
+from dataclasses import asdict
 
 import pytest
 from filelock import FileLock
@@ -12,7 +13,11 @@ from langchain_core.messages import HumanMessage
 
 from patternbook.app import catalogue
 from patternbook.app.conformance.models import Plausible
+from patternbook.app.copying.copy import copy_pattern
+from patternbook.app.copying.features import FEATURES
+from patternbook.app.running.options import Options
 from patternbook.kit.testing import Request
+from tests.command import ROOT
 from tests.e2e.environments import environment, programs_in
 from tests.server import call, reply
 
@@ -20,6 +25,41 @@ QUICK_STARTS = True
 pytestmark = pytest.mark.slow
 
 DEST = "myapp/agents"
+RUFF_RULES = ROOT / "pyproject.toml"
+MYPY = f'{sys.executable} -m mypy --strict --python-executable "$(command -v python)"'
+# What the printed lines take as given. The model needs no client, as none is printed.
+THE_USERS_OWN = '''
+import json, os, sqlite3, urllib.request
+from langchain_core.documents import Document
+from langchain_core.language_models import SimpleChatModel
+from langchain_core.retrievers import BaseRetriever
+from langgraph.graph import START, MessagesState, StateGraph
+
+class OnLoopback(SimpleChatModel):
+    _llm_type = "loopback"
+
+    def bind_tools(self, tools):
+        return self
+
+    def _call(self, messages, **_):
+        body = {"model": "m", "messages": [{"role": "user", "content": m.text} for m in messages]}
+        url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+        with urllib.request.urlopen(url, json.dumps(body).encode()) as sent:
+            return json.load(sent)["choices"][0]["message"]["content"]
+
+class Handbook(BaseRetriever):
+    def _get_relevant_documents(self, query):
+        return [Document("A task is a piece of work.")]
+
+def look_up(word: str) -> str:
+    """Look a word up."""
+
+model, tools, retriever = OnLoopback(), [look_up], Handbook()
+your_graph = StateGraph(MessagesState).add_edge(START, "say")
+your_graph = your_graph.add_node("say", lambda _: {"messages": model.invoke("Hi")}).compile()
+sqlite3.connect("shop.db").execute("CREATE TABLE orders (id)")
+'''
+HAS_ANSWERED = 'assert result["status"] != "failed", result["detail"]'
 TOOLS = '''
 from patternbook.kit import idempotency_key
 from stock import LEFT
@@ -61,23 +101,60 @@ def shell(tmp_path, server, programs_for):
     return run
 
 
+@pytest.fixture
+def copy_of(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda name, *features: asdict(
+        copy_pattern(catalogue.find(name), tmp_path / DEST, Options(), features)
+    )
+
+
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("name", catalogue.names())
-def test_its_tests_pass_and_its_command_answers(cli, tmp_path, server, shell, name):
-    copy = cli("copy", name, DEST, "--json").json
-    assert {tmp_path / file for file in copy["files"]} <= snapshot(tmp_path).keys()
-    assert not any("patternbook" in requirement for requirement in copy["dependencies"])
-    if catalogue.find(name).kind == "workflow" and name != "guardrails":  # which wraps an agent
-        assert not [file for file in copy["files"] if re.search("/(tools|threads)/", file)]
-    assert " passed" in shell(copy, copy["test"])
-
+@pytest.fixture
+def plausible_server(server):
     plausible = Plausible()
     text_of = lambda request: "\n".join(str(m["content"]) for m in request["messages"])  # noqa: E731
     server.play(lambda r: reply(plausible(Request(messages=[HumanMessage(text_of(r))], tools=[]))))
-    assert shell(copy, f'{copy["run"]} "Help me with this."').strip() and server.requests
+    return server
+
+
+@pytest.fixture
+def works(tmp_path, plausible_server, shell):
+    def check(copy):
+        assert {tmp_path / file for file in copy["files"]} <= snapshot(tmp_path).keys()
+        assert not any("patternbook" in requirement for requirement in copy["dependencies"])
+        for command in ("check", "format --check"):
+            shell(copy, f"{sys.executable} -m ruff {command} --config {RUFF_RULES} {DEST}")
+        assert " passed" in shell(copy, copy["test"])
+        (tmp_path / "mine.py").write_text(f"{THE_USERS_OWN}\n{copy['call']}{HAS_ANSWERED}")
+        assert shell(copy, "python mine.py").strip() and plausible_server.requests
+
+    return check
+
+
+@pytest.mark.parametrize("name", catalogue.names())
+def test_a_plain_copy_passes_its_tests_and_the_printed_lines_answer(copy_of, works, name):
+    works(copy_of(name))
+
+
+@pytest.mark.parametrize("feature", sorted({*FEATURES} - {"demo"}))
+def test_so_does_one_with_a_feature(copy_of, works, feature):
+    works(copy_of("react-agent", feature))
+
+
+def test_every_pattern_with_everything_in_one_package(copy_of, plausible_server, shell, tmp_path):
+    copies = [copy_of(name, "all") for name in catalogue.names()]
+    both = {"dependencies": sorted({one for copy in copies for one in copy["dependencies"]})}
+    assert " passed" in shell(both, f"python -m pytest {DEST}")
+    assert shell(both, f'{copies[0]["run"]} "Help me with this."').strip()
+    assert "Success" in shell(both, f"{MYPY} {DEST}")
+
+
+def test_a_plain_copy_has_no_fault_of_types(copy_of, shell):
+    assert "Success" in shell(copy_of("react-agent"), f"{MYPY} {DEST}")
 
 
 def test_what_the_user_tuned_comes_along(cli, tmp_path, server, shell):

@@ -45,8 +45,7 @@ def serving(folder, variables):
 
 
 def copy_of_the_service(cli, server, tmp_path, store):
-    needed = cli("copy", "support-agent", "agents", "--json").json["dependencies"]
-    assert not [name for name in needed if "psycopg" in name or "postgres" in name]
+    assert cli("copy", "support-agent", "agents", "--with", "demo", "--with", "postgres").stdout
     shutil.copytree(ROOT / "examples" / "service", tmp_path, dirs_exist_ok=True)
     return {
         "PATTERNBOOK_DB": store,

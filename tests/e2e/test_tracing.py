@@ -160,7 +160,7 @@ def test_a_collector_that_is_down_costs_one_line(cli, server, collector, monkeyp
 def test_a_copy_traces_and_needs_opentelemetry_only_then(
     cli, server, collector, tmp_path, monkeypatch
 ):
-    needs = cli("copy", "react-agent", "agents", "--json").json["dependencies"]
+    needs = cli("copy", "react-agent", "agents", "--with", "demo", "--json").json["dependencies"]
     assert not [name for name in needs if "opentelemetry" in name or "langsmith" in name]
     monkeypatch.setenv("PATTERNBOOK_MODEL", "openai:scripted")
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.address}/v1")

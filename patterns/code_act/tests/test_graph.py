@@ -1,17 +1,13 @@
 import socket
-import threading
 import time
 
 import pytest
 from langchain_core.tools import StructuredTool
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
-from ...kit import Approval, Budget, ScriptedModel, SetupError, calling, history_fault
+from ...kit import Budget, ScriptedModel, SetupError, calling, history_fault
 from ..graph import Limits, build_graph
 
 TASK = {"messages": [("user", "Work it out.")]}
-THREAD = {"configurable": {"thread_id": "t"}}
 PAY_ALL = "for who in ['a', 'b']:\n    print(pay(who, price(who))['paid'])"
 
 
@@ -41,17 +37,6 @@ class Shop:
         self.log.append(f"pay {who} {amount}")
         return {"paid": amount}
 
-    def gated(self, code, **options):
-        model, gate = ScriptedModel([program(code), "Done."]), Approval(["pay"])
-        return build_graph(
-            model, tools=self.tools, approval=gate, checkpointer=InMemorySaver(), **options
-        )
-
-
-def decide(graph, paused, **decision):
-    (call,) = paused["__interrupt__"][0].value["pending"]
-    return graph.invoke(Command(resume={call["id"]: decision}), THREAD)
-
 
 def test_one_program_makes_many_calls_and_the_model_sees_only_what_it_prints():
     model = ScriptedModel([program(PAY_ALL), "Both are paid."])
@@ -60,43 +45,6 @@ def test_one_program_makes_many_calls_and_the_model_sees_only_what_it_prints():
     assert (result["answer"], result["messages"][2].text) == ("Both are paid.", "10\n20")
     assert (result["usage"]["model_calls"], result["usage"]["tool_calls"]) == (2, 4)
     assert "def pay(who: str, amount: int) -> dict:" in model.requests[0].text
-
-
-def test_each_gated_call_pauses_and_no_call_is_made_twice():
-    shop = Shop()
-    graph = shop.gated(PAY_ALL)
-    paused = graph.invoke(TASK, THREAD)
-    assert shop.log == ["price a"]
-
-    paused = decide(graph, paused, action="approve")
-    result = decide(graph, paused, action="edit", args={"who": "b", "amount": 5})
-    assert shop.log == ["price a", "pay a 10", "price b", "pay b 5"]
-    assert result["messages"][2].text.startswith("10\n5\n")
-    assert "A person changed" in result["messages"][2].text
-    assert result["usage"]["tool_calls"] == 4
-
-
-def test_the_same_gated_call_twice_needs_two_decisions():
-    shop = Shop()
-    graph = shop.gated("pay('a', 1)\npay('a', 1)")
-    paused = decide(graph, graph.invoke(TASK, THREAD), action="approve")
-    result = decide(graph, paused, action="reject", reason="Once is enough.")
-
-    assert shop.log == ["pay a 1"] and "Once is enough." in result["messages"][2].text
-
-
-def test_an_unknown_outcome_ends_the_turn_though_the_code_would_retry():
-    shop, never = Shop(), threading.Event()
-
-    def pay() -> None:
-        """Pay, slowly."""
-        shop.log.append("pay")
-        never.wait(1)
-
-    shop.tools = [pay]
-    graph = shop.gated(retrying("pay()"), tool_timeout=0.1)
-    result = decide(graph, graph.invoke(TASK, THREAD), action="approve")
-    assert (result["reason"], shop.log) == ("outcome_unknown", ["pay"])
 
 
 def retrying(call):
@@ -212,15 +160,6 @@ def test_a_program_that_holds_too_much_to_be_stored_makes_no_call():
     shop = Shop()
     code = "import random\nkept = [random.random() for n in range(200_000)]\nprice('a')"
     assert "too much data" in observed(code, tools=shop.tools) and not shop.log
-
-
-def test_a_loop_cannot_keep_asking_for_a_call_that_was_rejected():
-    graph = Shop().gated(retrying("pay('a', 1)"))
-    result = graph.invoke(TASK, THREAD)
-    for _ in range(2):
-        result = decide(graph, result, action="reject", reason="No.")
-
-    assert result["reason"] == "repeated_call"
 
 
 @pytest.fixture

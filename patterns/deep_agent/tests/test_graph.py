@@ -2,10 +2,8 @@ import asyncio
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
 from ...kit import (
-    Approval,
     Budget,
     Context,
     ScriptedModel,
@@ -15,7 +13,6 @@ from ...kit import (
     trusted,
 )
 from ..graph import build_graph
-from ..run import build
 from .scripts import TASK, THREAD, call, told
 
 TODOS = [{"task": "Open the till", "status": "done"}, {"task": "Count coins", "status": "pending"}]
@@ -34,11 +31,6 @@ def sender(sent):
         return "Sent."
 
     return send
-
-
-def decide(graph, paused, **decision):
-    (waiting,) = paused["__interrupt__"][0].value["pending"]
-    return graph.invoke(Command(resume={waiting["id"]: decision}), THREAD)
 
 
 @pytest.mark.parametrize("is_on_disk", [False, True])
@@ -102,33 +94,6 @@ def test_helpers_run_after_the_other_calls_of_their_reply():
     assert result["status"] == "answered" and history_fault(result["messages"]) is None
 
 
-def test_a_gate_holds_inside_a_helper():
-    sent = []
-    model = ScriptedModel([HELP, call("send", to="Ann"), "Sent it.", "Done."])
-    graph = build_graph(
-        model, tools=[sender(sent)], approval=Approval(["send"]), checkpointer=InMemorySaver()
-    )
-    paused = graph.invoke(TASK, THREAD)
-    assert sent == []
-    assert decide(graph, paused, action="approve")["answer"] == "Done." and sent == ["Ann"]
-
-
-@pytest.mark.parametrize(
-    ("decision", "tasks"),
-    [({"action": "reject"}, []), ({"action": "edit", "args": {"task": "Rest."}}, ["Rest."])],
-)
-def test_asking_a_helper_can_be_gated(decision, tasks):
-    helper, gate = ScriptedModel(["Fine."]), Approval(["ask_helper"])
-    graph = build_graph(
-        ScriptedModel([HELP, "Done."]),
-        helper_model=helper,
-        approval=gate,
-        checkpointer=InMemorySaver(),
-    )
-    assert decide(graph, graph.invoke(TASK, THREAD), **decision)["status"] == "answered"
-    assert [request.messages[-1].text for request in helper.requests] == tasks
-
-
 @pytest.mark.parametrize(("reader", "doer"), [(0, 1), (1, 0)])
 def test_distrust_passes_between_the_agent_and_a_helper(reader, doer):
     sent = []
@@ -157,10 +122,3 @@ def test_a_limit_in_a_helper_ends_the_turn_and_the_next_turn_has_its_files():
     )
     assert graph.invoke(TASK, THREAD)["reason"] == "model_call_limit"
     assert graph.invoke(TASK, THREAD)["messages"][-2].text == "0\n1"
-
-
-def test_the_demo_finds_what_is_at_the_end_of_its_log():
-    model = ScriptedModel([call("fetch_log"), call("search_files", text="FATAL"), "Done."])
-    _, _, start, _, found, _ = build(model).invoke(TASK)["messages"]
-    assert "FATAL" not in start.text and "22:17 FATAL checkout stopped" in found.text
-    assert "incident-note" in model.requests[0].text

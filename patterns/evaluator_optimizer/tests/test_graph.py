@@ -5,7 +5,6 @@ import pytest
 from ...kit import Budget, ScriptedModel, SetupError
 from ..grading import Grade
 from ..graph import build_graph
-from ..run import build
 
 TASK = {"messages": [("user", "Write a slogan.")]}
 
@@ -87,14 +86,3 @@ def test_a_judge_that_makes_no_sense_passes_nothing():
 def test_bad_arguments_are_refused(options):
     with pytest.raises(SetupError):
         build_graph(ScriptedModel([]), **{"criteria": ["It rhymes."], **options})
-
-
-def test_rules_come_from_a_file(tmp_path):
-    file = tmp_path / "criteria.toml"
-    file.write_text('max_words = 3\nmust_include = ["tea"]\nmust_avoid = ["the best"]')
-    model = ScriptedModel(["The best steam in town.", "Time for tea."])
-
-    assert build(model, criteria=file).invoke(TASK)["answer"] == "Time for tea."
-    assert "Write at most 3 words." in model.requests[0].text
-    for fault in ("It has 5 words.", "It must say: tea.", "It must not say: the best."):
-        assert fault in model.requests[1].text

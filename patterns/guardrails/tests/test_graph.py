@@ -1,16 +1,10 @@
-import asyncio
-import json
-
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.types import Command
 
-from ...kit import Approval, Budget, ScriptedModel, SetupError, calling
-from ...react_agent.graph import build_graph as build_agent
+from ...kit import Budget, ScriptedModel
 from ..graph import Judge, Rule, build_graph, redact
 from ..rules import EMAIL, card_numbers
-from ..run import SAMPLE, read_checks
 
 THREAD = {"configurable": {"thread_id": "t"}}
 MODES = ["values", "updates", "messages", "custom", "tasks", "checkpoints", "debug", "tools"]
@@ -19,19 +13,16 @@ CIVIL, NAMES = Judge("civil", "No insults."), Judge("name", "No names.", "redact
 YES, NO = '{"allowed": true}', '{"allowed": false}'
 
 
-def redacted(text, checks=SAMPLE):
-    return redact(text, read_checks(checks)[0])
-
-
 def said(text):
     return {"messages": [("user", text)]}
 
 
-def guarded(replies, verdicts=(YES,), tools=(), approval=None, **options):
-    """The guarded graph, the inner agent's model and the judge's."""
+def guarded(replies, verdicts=(YES,), **options):
+    """The guarded graph, the inner graph's model and the judge's."""
     model, judge = ScriptedModel(replies), ScriptedModel(verdicts)
-    inner = build_agent(model, tools=tools, approval=approval)
-    return build_graph(judge, inner=inner, **options), model, judge
+    inner = StateGraph(MessagesState).add_edge(START, "say")
+    inner.add_node("say", lambda state: {"messages": [model.invoke(state["messages"])]})
+    return build_graph(judge, inner=inner.compile(), **options), model, judge
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver()])
@@ -99,46 +90,6 @@ def test_a_text_too_long_for_the_judge_is_not_passed_half_read():
     assert not model.requests and not judge.requests
 
 
-def look_up() -> str:
-    """Look something up."""
-    return "hush"
-
-
-@pytest.mark.parametrize("way", ["stream", "astream", "astream_events"])
-def test_nothing_unchecked_is_streamed(way):
-    replies = [calling(("look_up", {})), "It is hush"]
-    options = {"tools": [look_up], "after": [NAMES], "checkpointer": InMemorySaver()}
-    graph = guarded(replies, ['{"quotes": ["hush"]}'], **options)[0]
-    parts = getattr(graph, way)(said("Hi."), THREAD, stream_mode=MODES, subgraphs=True)
-
-    async def collected():
-        return [part async for part in parts]
-
-    streamed = str(list(parts) if way == "stream" else asyncio.run(collected()))
-    assert "It is [name]" in streamed
-    assert "hush" not in streamed and "look_up" not in streamed and "quotes" not in streamed
-
-
-def test_the_inner_graph_shares_the_budget_and_leaves_a_call_for_the_judge():
-    replies = [lambda _: calling(("look_up", {}))]
-    graph, _, judge = guarded(replies, tools=[look_up], after=[CIVIL], budget=Budget(model_calls=3))
-    result = graph.invoke(said("Hi."))
-    assert (result["reason"], result["usage"]["model_calls"]) == ("model_call_limit", 3)
-    assert len(judge.requests) == 1 and "hush" in result["answer"]
-
-
-def test_a_gate_inside_pauses_and_resumes():
-    saver = InMemorySaver()
-    options = {"approval": Approval(["look_up"]).under(saver), "checkpointer": saver}
-    replies = [calling(("look_up", {})), "Ask bo@example.com"]
-    graph = guarded(replies, tools=[look_up], after=[EMAILS], **options)[0]
-    (call,) = graph.invoke(said("Hi."), THREAD)["__interrupt__"][0].value["pending"]
-    result = graph.invoke(Command(resume={call["id"]: {"action": "approve"}}), THREAD)
-
-    assert result["answer"] == "Ask [email]"
-    assert (result["usage"]["model_calls"], result["usage"]["tool_calls"]) == (2, 1)
-
-
 def test_it_guards_a_graph_that_is_not_built_on_the_kit():
     model = ScriptedModel(["a@b.cc"])
     plain = StateGraph(MessagesState).add_node("say", lambda _: {"messages": [model.invoke("Hi")]})
@@ -147,43 +98,7 @@ def test_it_guards_a_graph_that_is_not_built_on_the_kit():
     assert "[email]" in streamed and "a@b" not in streamed
 
 
-@pytest.mark.parametrize(
-    ("typed", "expected"),
-    [
-        ("Card 4111-1111-1111-1111 12 27.", "Card [card] 12 27."),
-        ("No. 7 4111\u00a01111\u00a01111\u00a01111", "No. 7 [card]"),
-        ("Order 4111111111111112, 2\u00b2", "Order 4111111111111112, 2\u00b2"),
-        ("ANN\u200b@Example.com, sk-" + "a" * 20, "[email], [api-key]"),
-    ],
-)
-def test_the_input_redactor(typed, expected):
-    assert redacted(typed) == expected == redacted(expected)
-
-
 def test_finds_that_overlap_leave_nothing_behind_and_redacting_twice_changes_nothing():
     rules = [Rule("pin", r"pin|\b4111", "redact"), Rule("card", card_numbers, "redact")]
     once = redact("pin 4111 1111 1111 1111", rules)
     assert once == "[pin] [pin]" == redact(once, rules)
-
-
-def test_checks_are_read_from_a_file(tmp_path):
-    toml = "[before.x]\nWords = ['Blue Bird']\naction = 'redact'\n"
-    toml += "[after.civil]\npolicy = 'No insults.'"
-    (file := tmp_path / "checks.toml").write_text(toml, "utf-8-sig")
-    assert redacted("blue  bird, blue birds", checks=file) == "[x], blue birds"
-    assert read_checks(file)[1] == [CIVIL]
-
-
-@pytest.mark.parametrize(
-    ("toml", "fault"),
-    [
-        ("", "no checks"),
-        ("[before.a]\naction = 'block'", "exactly one"),
-        ("[before.a]\npattern = '('", "invalid pattern"),
-        (f"[after.a]\nwords = {json.dumps([' '])}", "at least 1"),
-    ],
-)
-def test_a_wrong_file_is_refused(tmp_path, toml, fault):
-    (file := tmp_path / "checks.toml").write_text(toml)
-    with pytest.raises(SetupError, match=fault):
-        read_checks(file)

@@ -3,17 +3,14 @@ import time
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
-from ...kit import Approval, Budget, ScriptedModel, SetupError, as_tool, calling, history_fault
+from ...kit import Budget, ScriptedModel, calling, history_fault
 from ..graph import build_graph
-from ..run import build
 from ..team import Agent
 
 TASK = {"messages": [("user", "I paid twice for order 7.")]}
 THREAD = {"configurable": {"thread_id": "t"}}
 TO_DESK, TO_BILLING, TO_REPAIRS = ((f"transfer_to_{n}", {}) for n in ("desk", "billing", "repairs"))
-REFUND = ("refund", {"amount": 40})
 
 
 def look_up(order: int) -> str:
@@ -34,11 +31,6 @@ def team(model, refunded=None, delay=0, **options):
         "repairs": Agent("Broken things."),
     }
     return build_graph(model, agents=agents, **options)
-
-
-def approve(graph, paused):
-    (call,) = paused["__interrupt__"][0].value["pending"]
-    return graph.invoke(Command(resume={call["id"]: {"action": "approve"}}), THREAD)
 
 
 def test_the_agent_that_takes_over_answers_with_its_own_tools():
@@ -117,55 +109,3 @@ def test_agents_that_never_answer_are_stopped(budget, reason, calls):
 
     assert (result["status"], result["reason"], len(model.requests)) == ("stopped", reason, calls)
     assert result["answer"] == "Nobody took this." and history_fault(result["messages"]) is None
-
-
-def test_a_transfer_waits_for_the_gated_call_beside_it():
-    refunded = []
-    model = ScriptedModel([calling(TO_BILLING), calling(REFUND, TO_REPAIRS), "Repairs here."])
-    graph = team(model, refunded, approval=Approval(["refund"]), checkpointer=InMemorySaver())
-    paused = graph.invoke(TASK, THREAD)
-    assert (refunded, paused["agent"]) == ([], "billing")
-
-    result = approve(graph, paused)
-    assert (refunded, result["agent"], result["usage"]["model_calls"]) == ([40], "repairs", 3)
-
-
-def test_after_an_unknown_outcome_nobody_takes_over():
-    refunded, model = [], ScriptedModel([calling(TO_BILLING), calling(REFUND, TO_REPAIRS)])
-    gate = {"approval": Approval(["refund"]), "checkpointer": InMemorySaver()}
-    graph = team(model, refunded, delay=1, tool_timeout=0.2, **gate)
-    result = approve(graph, graph.invoke(TASK, THREAD))
-
-    assert (result["reason"], result["agent"], refunded) == ("outcome_unknown", "billing", [40])
-    assert history_fault(result["messages"]) is None
-
-
-def test_a_gate_holds_for_a_tool_that_was_renamed():
-    renamed = as_tool(look_up)
-    renamed.name, renamed.metadata = "old_look_up", {"also_named": "look_up"}
-    model = ScriptedModel([calling(TO_BILLING), calling(("old_look_up", {"order": 7}))])
-    gate = {"approval": Approval(["look_up"]), "checkpointer": InMemorySaver()}
-
-    assert "__interrupt__" in team(model, tools=[renamed], **gate).invoke(TASK, THREAD)
-
-
-def test_mistakes_are_refused_when_the_graph_is_built():
-    model = ScriptedModel([])
-    with pytest.raises(SetupError, match="at least two"):
-        build_graph(model, agents={"desk": Agent("Everything.")})
-    with pytest.raises(SetupError, match="can't be a name"):
-        build_graph(model, agents={"desk": Agent("This."), "a b": Agent("That.")})
-    with pytest.raises(SetupError, match="no such tool"):
-        team(model, approval=Approval(["refnud"]), checkpointer=InMemorySaver())
-
-
-def test_in_a_file_a_tool_that_nobody_names_goes_to_all(tmp_path):
-    file = tmp_path / "team.toml"
-    file.write_text('[desk]\ndescription = "This."\n[billing]\ndescription = "That."\n')
-    model = ScriptedModel([calling(TO_BILLING), "Done."])
-    build(model, agents=file, tools=[look_up]).invoke(TASK)
-    assert [request.tools[-1] for request in model.requests] == ["look_up", "look_up"]
-
-    file.write_text('[desk]\ndescription = "This."\ntools = ["lookup"]\n')
-    with pytest.raises(SetupError, match="no tool 'lookup'"):
-        build(model, agents=file, tools=[look_up])

@@ -2,25 +2,13 @@ import json
 
 import pytest
 from langchain_core.embeddings import Embeddings
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.store.memory import InMemoryStore
-from langgraph.types import Command
 
-from ...kit import Approval, Budget, NotYourThread, ScriptedModel, SetupError, calling
+from ...kit import Budget, ScriptedModel, SetupError, calling
 from ..graph import build_graph
 from ..memories import MOST_FACTS, Memories
-from ..run import build
 from ..users import User
 
-THREAD = {"configurable": {"thread_id": "t"}}
 HOME = {"home": "I live in Lisbon"}
-
-
-@pytest.fixture
-def store():
-    made = InMemoryStore()
-    Memories(made, "ana").save(HOME)
-    return made
 
 
 def noting(**facts):
@@ -129,35 +117,6 @@ def test_memories_of_a_newer_format_are_left_alone(store):
     assert store.get(item.namespace, item.key).value == {"format": 99}
 
 
-def test_a_thread_is_its_users_also_while_it_waits_for_approval(store):
-    graph = build_graph(
-        ScriptedModel([calling(("forget_memory", {"topic": "home"})), "Done."]),
-        store=store,
-        approval=Approval(["forget_memory"]),
-        checkpointer=InMemorySaver(),
-    )
-    ask = {"messages": [("user", "Forget my home.")]}
-    (pause,) = graph.invoke(ask, THREAD, context=User("ana"))["__interrupt__"]
-    approve = Command(resume={pause.value["pending"][0]["id"]: {"action": "approve"}})
-    with pytest.raises(NotYourThread):
-        graph.invoke(approve, THREAD, context=User("bo"))
-    assert Memories(store, "ana").all() == HOME
-    assert graph.invoke(approve, THREAD)["status"] == "answered"
-    assert Memories(store, "ana").all() == {}
-    with pytest.raises(NotYourThread):
-        graph.invoke(ask, THREAD, context=User("bo"))
-
-
 def test_a_call_must_say_whose_it_is(store):
     with pytest.raises(SetupError, match="context=User"):
         build_graph(ScriptedModel(["Hi."]), store=store).invoke({"messages": [("user", "Hi.")]})
-
-
-def test_a_fact_that_only_looks_like_the_users_words_is_not_saved():
-    notes = [
-        {"fact": fact, "topic": fact} for fact in ("I am married", "I live in NY", "I am unmarried")
-    ]
-    model = ScriptedModel(["Noted.", json.dumps({"facts": notes})])
-    result = build(model).invoke({"messages": [("user", "I am unmarried, and I live in LA.")]})
-
-    assert list(result["saved"].values()) == ["I am unmarried"]

@@ -8,7 +8,6 @@ from langgraph.graph import START, StateGraph
 
 from ...kit import Budget, Result, ScriptedModel, SetupError
 from ..graph import build_graph
-from ..run import build
 from ..workers import GENERALIST, Worker
 
 TASK = {"messages": [("user", "Compare tea and coffee.")]}
@@ -129,17 +128,6 @@ def test_if_joining_fails_the_reports_are_the_answer():
 def test_bad_arguments_are_refused(options):
     with pytest.raises(SetupError):
         build_graph(ScriptedModel([]), **options)
-
-
-def test_workers_come_from_a_file(tmp_path):
-    file = tmp_path / "workers.toml"
-    file.write_text('[poet]\ndescription = "Rhymes."\nprompt = "Reply in verse."')
-    model = ScriptedModel([plan("tea", worker="poet"), team])
-
-    build(model, workers=file).invoke(TASK)
-
-    assert "- poet: Rhymes." in model.requests[0].text
-    assert "Reply in verse." in model.requests[1].text
 
 
 def test_with_one_call_that_call_does_the_work_as_the_prompt_asks():

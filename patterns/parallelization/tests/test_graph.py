@@ -7,7 +7,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from ...kit import Budget, ScriptedModel, SetupError
 from ..graph import build_graph
-from ..run import build
 from ..voting import final_answer
 
 TASK = {"messages": [("user", "Shall we move on Friday?")]}
@@ -203,12 +202,3 @@ def test_a_users_own_ballots_count_as_they_are():
 def test_bad_arguments_are_refused(options):
     with pytest.raises(SetupError):
         build_graph(ScriptedModel([]), **options)
-
-
-def test_sections_come_from_a_file(tmp_path):
-    file = tmp_path / "sections.toml"
-    file.write_text('[Cost]\nprompt = "Say what it costs."')
-
-    result = build(ScriptedModel(["Little."]), sections=file).invoke(TASK)
-
-    assert result["answer"] == "## Cost\n\nLittle."

@@ -2,7 +2,6 @@ import pytest
 
 from ...kit import Budget, ScriptedModel, SetupError
 from ..graph import Step, build_graph
-from ..run import build
 
 TASK = {"messages": [("user", "tides")]}
 
@@ -79,16 +78,3 @@ def test_a_check_may_say_yes_or_no_or_break(check, reason):
 def test_a_chain_that_cannot_run_is_refused(arguments, words):
     with pytest.raises(SetupError, match=words):
         build_graph(ScriptedModel([]), **arguments)
-
-
-def test_steps_and_their_checks_come_from_a_file(tmp_path):
-    file = tmp_path / "steps.toml"
-    file.write_text(
-        '[slogan]\nprompt = "Write a slogan."\nmin_words = 2\nmax_words = 3\n'
-        'must_contain = ["tide"]\nmust_not_contain = ["best"]'
-    )
-    model = ScriptedModel(["The Best in the world", "Tide", "Tides turn"])
-
-    assert build(model, steps=file).invoke(TASK)["answer"] == "Tides turn"
-    assert 'Include "tide". Leave out "best". It has 5 words.' in model.requests[1].text
-    assert "Use at least 2." in model.requests[2].text

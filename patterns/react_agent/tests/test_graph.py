@@ -3,42 +3,46 @@
 import asyncio
 import threading
 
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from ...kit import Budget, ScriptedModel, calculator, calling
+from ...kit import Budget, ScriptedModel, calling
 from ..graph import build_graph
-from ..run import build
+
+
+@tool
+def divide(a: int, b: int) -> int:
+    """Divide two numbers."""
+    return a // b
 
 
 def asking(task):
     return {"messages": [("user", task)]}
 
 
-def calculating(expression):
-    return calling(("calculator", {"expression": expression}))
+def dividing(a, b):
+    return calling(("divide", {"a": a, "b": b}))
 
 
 def counting_for_ever(request):
-    return calculating(f"{len(request.messages)} + 1") if request.tools else "I got this far."
+    return dividing(len(request.messages), 2) if request.tools else "I got this far."
 
 
 def test_a_task_that_needs_no_tool_costs_one_model_call():
-    result = build_graph(ScriptedModel(["Hello."]), tools=[calculator]).invoke(asking("Hi"))
+    result = build_graph(ScriptedModel(["Hello."]), tools=[divide]).invoke(asking("Hi"))
 
     assert (result["status"], result["answer"]) == ("answered", "Hello.")
     assert (result["usage"]["model_calls"], result["usage"]["tool_calls"]) == (1, 0)
 
 
 def test_a_second_call_can_use_the_result_of_the_first():
-    def double_it(request):
-        return calculating(f"{request.messages[-1].text} * 2")
+    def halve_it(request):
+        return dividing(int(request.messages[-1].text), 2)
 
-    model = ScriptedModel(
-        [calculating("6 * 7"), double_it, lambda request: request.messages[-1].text]
-    )
+    model = ScriptedModel([dividing(84, 2), halve_it, lambda request: request.messages[-1].text])
 
-    assert build_graph(model, tools=[calculator]).invoke(asking("Go"))["answer"] == "84"
+    assert build_graph(model, tools=[divide]).invoke(asking("Go"))["answer"] == "21"
 
 
 def test_the_calls_of_one_reply_run_at_once():
@@ -56,8 +60,8 @@ def test_the_calls_of_one_reply_run_at_once():
 
 
 def test_a_tool_error_is_an_observation():
-    model = ScriptedModel([calculating("1 / 0"), "That has no value."])
-    result = build_graph(model, tools=[calculator]).invoke(asking("What is 1 / 0?"))
+    model = ScriptedModel([dividing(1, 0), "That has no value."])
+    result = build_graph(model, tools=[divide]).invoke(asking("What is 1 / 0?"))
 
     assert result["status"] == "answered"
     assert model.requests[-1].messages[-1].status == "error"
@@ -65,13 +69,13 @@ def test_a_tool_error_is_an_observation():
 
 def test_at_the_cap_a_last_call_without_tools_answers_from_the_work():
     model = ScriptedModel([counting_for_ever])
-    graph = build_graph(model, tools=[calculator], budget=Budget(model_calls=3))
+    graph = build_graph(model, tools=[divide], budget=Budget(model_calls=3))
     result = graph.invoke(asking("Count"))
 
     assert (result["status"], result["reason"]) == ("stopped", "model_call_limit")
     assert result["answer"] == "I got this far."
     assert [bool(request.tools) for request in model.requests] == [True, True, False]
-    assert 'calculator(expression="4 + 1") returned: 5' in model.requests[-1].text
+    assert "divide(a=4, b=2) returned: 2" in model.requests[-1].text
 
 
 def test_a_thread_remembers_the_conversation_but_not_the_spending():
@@ -94,21 +98,8 @@ def test_a_typed_answer():
     assert graph.invoke(asking("Add up"))["structured_response"] == Total(amount=42)
 
 
-def test_the_demo_searches_the_primer_and_names_the_source():
-    model = ScriptedModel([calling(("search", {"query": "What is a reducer?"})), "Done."])
-    build(model).invoke(asking("Go"))
-
-    assert model.requests[-1].messages[-1].text.startswith("[langgraph.md] LangGraph > Reducers:")
-
-
-def test_the_production_preset_allows_three_rounds():
-    result = build(ScriptedModel([counting_for_ever]), prompt="production").invoke(asking("Count"))
-
-    assert result["usage"]["tool_calls"] == 3
-
-
 def test_a_return_direct_tool_ends_the_loop():
-    direct = calculator.model_copy(update={"return_direct": True})
-    result = build_graph(ScriptedModel([calculating("6 * 7")]), tools=[direct]).invoke(asking("Go"))
+    direct = divide.model_copy(update={"return_direct": True})
+    result = build_graph(ScriptedModel([dividing(84, 2)]), tools=[direct]).invoke(asking("Go"))
 
     assert (result["answer"], result["usage"]["model_calls"]) == ("42", 1)

@@ -1,15 +1,11 @@
 import json
-import time
 
 import pytest
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
-from ...kit import Approval, Budget, ScriptedModel, SetupError, calling
+from ...kit import Budget, ScriptedModel, SetupError, calling
 from ..graph import build_graph
 
 TASK = {"messages": [("user", "Name the port.")]}
-THREAD = {"configurable": {"thread_id": "t"}}
 
 
 def verdict(word):
@@ -84,26 +80,6 @@ def test_at_a_limit_the_best_so_far_is_the_answer(calls):
     result = graph.invoke(TASK)
 
     assert (result["reason"], result["answer"]) == ("model_call_limit", "Rome")
-
-
-def test_a_call_of_unknown_outcome_ends_the_attempts():
-    def pay() -> str:
-        time.sleep(0.3)
-        return "Paid."
-
-    graph = build_graph(
-        ScriptedModel(["Rome", "Pay first.", calling(("pay", {}))]),
-        tools=[pay],
-        check=scoring(Rome=0.5),
-        approval=Approval(["pay"]),
-        tool_timeout=0.02,
-        checkpointer=InMemorySaver(),
-    )
-    (call,) = graph.invoke(TASK, THREAD)["__interrupt__"][0].value["pending"]
-    result = graph.invoke(Command(resume={call["id"]: {"action": "approve"}}), THREAD)
-
-    assert (result["reason"], result["usage"]["model_calls"]) == ("outcome_unknown", 3)
-    assert "Check pay() by hand" in result["answer"]
 
 
 @pytest.mark.parametrize("bad", [{"max_attempts": 0}, {"check": 7}])

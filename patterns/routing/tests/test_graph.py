@@ -7,7 +7,6 @@ from langgraph.types import Command, interrupt
 
 from ...kit import Budget, ScriptedModel, SetupError
 from ..graph import Route, build_graph
-from ..run import build
 
 TASK = {"messages": [("user", "Where is my parcel?")]}
 ROUTES = {
@@ -101,15 +100,6 @@ def test_a_handler_that_breaks_or_says_nothing_stops_the_run(handler):
 def test_routes_that_cannot_work_are_refused(routes, words):
     with pytest.raises(SetupError, match=words):
         build_graph(ScriptedModel([]), routes=routes)
-
-
-def test_routes_come_from_a_file(tmp_path):
-    file = tmp_path / "routes.toml"
-    file.write_text('[post]\ndescription = "Parcels."\nprompt = "You are a courier."')
-    model = ScriptedModel(["post", "Tomorrow."])
-
-    assert build(model, routes=file).invoke(TASK)["route"] == "post"
-    assert "You are a courier." in model.requests[1].text
 
 
 def test_must_choose_keeps_the_fallback_off_the_menu():

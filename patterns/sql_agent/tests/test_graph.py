@@ -1,14 +1,23 @@
 import json
+from pathlib import Path
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from ...kit import Budget, ScriptedModel, calling
-from ..run import build
+from ..database import Limits
+from ..graph import build_graph
+from ..opening import open_database
 
+SHOP = Path(__file__).parents[1] / "data" / "shop.sql"
 TASK = {"messages": [("user", "Where do the customers live?")]}
 CITIES = "SELECT city, count(*) AS n FROM customers GROUP BY city ORDER BY city"
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
+
+
+def build(model, database=SHOP, tables=None, rows=Limits.rows, bytes=Limits.bytes, **options):
+    opened = open_database(database, tables, Limits(rows=rows, bytes=bytes))
+    return build_graph(model, database=opened, **options)
 
 
 def query(sql):
@@ -67,8 +76,8 @@ def test_the_model_is_shown_types_keys_and_example_values():
 
 
 def test_an_unlisted_table_is_never_named():
-    assert "customers" not in prompt(tables="Orders, products")
-    result = run(query("SELECT city FROM orders"), tables="orders")
+    assert "customers" not in prompt(tables=["Orders", "products"])
+    result = run(query("SELECT city FROM orders"), tables=["orders"])
     assert "The column city is in no table" in result["messages"][2].text
 
 

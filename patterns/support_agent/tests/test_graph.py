@@ -3,17 +3,40 @@
 import asyncio
 
 import pytest
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
 from langgraph.checkpoint.memory import InMemorySaver
 
 from ...kit import Decision, NotYourThread, ScriptedModel, Threads, calling
 from ..customer import Customer, Desk
 from ..graph import build_graph
-from ..run import help_articles, look_up
 
 BILLING, FRAUD, TECHNICAL = (f'{{"category": "{c}"}}' for c in ("billing", "fraud", "technical"))
 THREAD = {"configurable": {"thread_id": "t"}}
 ADA, BEN = Customer("C1001"), Customer("C1002")
 PARTS = ["Your request", "What was checked", "Why it is unresolved", "What happens next"]
+RECORDS = {  # fictional
+    "C1001": {
+        "name": "Ada Sample",
+        "billing_status": "current",
+        "balance": "0.00",
+        "tier": "basic",
+    },
+    "C1002": {
+        "name": "Ben Sample",
+        "billing_status": "past due",
+        "balance": "89.50",
+        "tier": "plus",
+        "last_payment": "89.50 last week, declined by the bank",
+        "card": "card-0002",
+    },
+}
+look_up = RECORDS.get
+
+
+class Articles(BaseRetriever):
+    def _get_relevant_documents(self, query):
+        return [Document("If the light is red, unplug the router.")]
 
 
 def asking(text):
@@ -40,9 +63,7 @@ def test_it_reads_only_the_needed_fields_of_the_record():
 def test_it_searches_the_help_articles_without_an_id():
     model = ScriptedModel([TECHNICAL, calling(("search", {"query": "red light"})), echo])
 
-    assert (
-        "unplug" in build_graph(model, retriever=help_articles()).invoke(asking("Help"))["answer"]
-    )
+    assert "unplug" in build_graph(model, retriever=Articles()).invoke(asking("Help"))["answer"]
 
 
 def test_it_asks_for_a_missing_id_and_remembers_the_facts():

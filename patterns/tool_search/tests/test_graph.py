@@ -5,11 +5,9 @@ import pytest
 from langchain_core.embeddings import Embeddings
 from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
-from ...kit import Approval, ScriptedModel, SetupError, calling, guarded, history_fault
+from ...kit import ScriptedModel, SetupError, calling, history_fault
 from ..graph import build_graph
-from ..run import build
 
 THREAD = {"configurable": {"thread_id": "t"}}
 OWN = ["find_tools", "call_tool"]
@@ -29,22 +27,6 @@ def tool(name, description, **fields):
     return StructuredTool(
         name=name, description=description, args_schema=schema, func=lambda: f"{name} ran", **fields
     )
-
-
-@pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
-def tools(paid):
-    def pay(account: str, amount: int) -> str:
-        """Send money."""
-        paid.append((account, amount))
-        return "Paid."
-
-    others = [tool(f"gauge{number}", "Read a gauge.") for number in range(8)]
-    return [pay, tool("getForecast", "Whether it rains."), tool("inbox", "Read mail."), *others]
 
 
 def test_only_the_matches_are_offered_and_a_search_leaves_the_prefix_alone(tools, paid):
@@ -69,31 +51,6 @@ def test_a_call_is_stored_and_reported_under_its_tool_and_replayed_as_written(to
     assert next(one for one in events if one["event"] == "reply")["calls"] == call.tool_calls
     *_, call, result = model.requests[1].messages
     assert (call.tool_calls, result.name) == (written.tool_calls, "call_tool")
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        calling(("pay", {"account": "A", "amount": 5})),
-        through("pay", {"account": "A", "amount": 5}),
-        through("functions.Pay", '{"account": "A", "amount": 5}'),
-    ],
-)
-def test_a_tool_that_was_not_offered_waits_for_approval(tools, paid, line):
-    model, gate = ScriptedModel([line, "Done."]), Approval(["pay"])
-    graph = build_graph(model, tools=tools, approval=gate, checkpointer=InMemorySaver())
-    (call,) = graph.invoke(ask(), THREAD)["__interrupt__"][0].value["pending"]
-    assert (call["name"], call["args"], paid) == ("pay", {"account": "A", "amount": 5}, [])
-
-    graph.invoke(Command(resume={call["id"]: {"action": "approve"}}), THREAD)
-    assert paid == [("A", 5)]
-
-
-def test_a_guard_holds_for_a_found_tool_and_a_search_is_no_untrusted_text(tools, paid):
-    payments = [through("pay", {"account": "A", "amount": amount}) for amount in (1, 2)]
-    model = ScriptedModel([FIND, payments[0], through("inbox", {}), payments[1], "Done."])
-    result = build_graph(model, tools=[guarded(tools[0]), *tools[1:]]).invoke(ask())
-    assert paid == [("A", 1)] and "from inbox" in result["refused"][0]
 
 
 @pytest.mark.parametrize(
@@ -155,23 +112,7 @@ def test_embeddings_match_a_tool_that_shares_no_word(tools):
         assert graph.invoke(ask("Do I need an umbrella?"))["offered"] == offered
 
 
-def test_a_few_tools_are_all_offered_and_so_are_those_in_always(tools):
-    model = ScriptedModel(["Done."])
-    build_graph(model, tools=tools[:3]).invoke(ask())
-    build(model, tools=tools, always="inbox, pay").invoke(ask())
-    few, pinned = model.requests
-    assert few.tools == ["pay", "getForecast", "inbox"]
-    assert pinned.tools == ["pay", "getForecast", "inbox", *OWN]
-
-
 @pytest.mark.parametrize("wrong", [{"matches": 0}, {"always": ["nothing"]}])
 def test_a_wrong_setting_is_refused(tools, wrong):
     with pytest.raises(SetupError, match=next(iter(wrong))):
         build_graph(ScriptedModel([]), tools=tools, **wrong)
-
-
-def test_the_demo_reads_a_record():
-    model = ScriptedModel([calling(("get_parcel_carrier", {"id": "P52"})), "Done."])
-    result = build(model).invoke(ask("Which carrier has parcel P52?"))
-    assert result["offered"][0] == "get_parcel_carrier"
-    assert result["messages"][2].text == "The carrier of parcel P52: Swiftpost."

@@ -32,6 +32,9 @@ class Pattern:
     own_tools: list[str] = field(default_factory=list)  # those that its graph adds by itself
     needs_store: bool = False  # whether `build` takes LangGraph's store, for memory across threads
     takes_labels: bool = False  # whether `build` takes the `labels` of `compare --score label`
+    features: list[str] = field(default_factory=list)  # those of `copy --with` that it always has
+    demo: list[str] = field(default_factory=list)  # its files and folders that only `run.py` uses
+    usage: str = ""  # the Python that builds its `graph`, where that takes more than a model
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     examples: list[dict[str, Any]] = field(default_factory=list)
 
@@ -121,9 +124,11 @@ def _read(folder: Path) -> Pattern:
 
 def _check(pattern: Pattern) -> None:
     json.dumps([pattern.summary, pattern.kind, pattern.settings, pattern.examples])  # no dates
+    if not isinstance(pattern.usage, str):
+        raise ValueError("`usage` must be a string")
     if not all(key.isidentifier() for key in pattern.settings):
         raise ValueError("a setting's name is an argument of `build`, so it has no hyphen")
-    for name in ("related", "accepts", "prompts", "outputs", "lasting"):
+    for name in ("related", "accepts", "prompts", "outputs", "lasting", "features", "demo"):
         items = getattr(pattern, name)
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise ValueError(f"`{name}` must be a list of names")

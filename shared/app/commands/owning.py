@@ -10,6 +10,7 @@ import click
 
 from .. import catalogue
 from ..catalogue import scaffold
+from ..copying.features import FEATURES
 from ..errors import WrongCall
 from ..running.options import Options
 from ..running.user_files import existing
@@ -56,6 +57,13 @@ def check(folder: str, as_json: bool) -> int:
 @click.command()
 @click.argument("name")
 @click.argument("dest")
+@click.option(
+    "--with",
+    "features",
+    multiple=True,
+    metavar="FEATURE",
+    help=f"Add a feature, also to an earlier copy: {', '.join(FEATURES)}, or all.",
+)
 @flags.of_a_graph
 @click.option("--docs", hidden=True)  # only to say why not, since `run` and `compare` take it
 @click.option("--server", is_flag=True, help="Add a langgraph.json, to run it on many workers.")
@@ -63,9 +71,20 @@ def check(folder: str, as_json: bool) -> int:
 @click.option("--dry-run", is_flag=True, help="Show the files, and write nothing.")
 @flags.as_json
 def copy(
-    name: str, dest: str, server: bool, force: bool, dry_run: bool, as_json: bool, **given: Any
+    name: str,
+    dest: str,
+    features: tuple[str, ...],
+    server: bool,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
-    """Copy a pattern, its tests and the kit that it needs into the package DEST."""
+    """Copy a pattern, its tests and the kit that it needs into the package DEST.
+
+    A plain copy has only what `build_graph` needs. Flags such as --prompt and --tools are written
+    into the pattern's run.py, so they add the feature `demo`.
+    """
     if given["docs"] is not None:
         raise WrongCall("--docs can't be copied. Leave it out, and give the copy a retriever.")
     console.reserve_output()
@@ -74,7 +93,15 @@ def copy(
     from ..running.wiring import collect_warnings
 
     collect_warnings(console.note)
-    done = copy_pattern(pattern, _absolute(dest), Options(**given), force, dry_run, server)
+    done = copy_pattern(
+        pattern,
+        _absolute(dest),
+        Options(**given),
+        features,
+        force=force,
+        dry_run=dry_run,
+        server=server,
+    )
     if as_json:
         return say(json.dumps(asdict(done)))
     if dry_run:
@@ -88,7 +115,9 @@ def copy(
     say(f"Test:    {done.test}")
     if done.serve:
         say(f"Serve:   {done.serve}    (with DATABASE_URL and PATTERNBOOK_TOKEN set)")
-    return say(f'Run:     {done.run} "TASK"    (with PATTERNBOOK_MODEL set, as in openai:NAME)')
+    if done.run:
+        say(f'Run:     {done.run} "TASK"    (with PATTERNBOOK_MODEL set, as in openai:NAME)')
+    return say(f"Call it from Python, with any LangChain chat model as `model`:\n\n{done.call}")
 
 
 @click.command()

@@ -2,7 +2,9 @@
 
 import keyword
 import os
+import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,59 +12,73 @@ from ..catalogue import Pattern
 from ..errors import WrongCall
 from ..running.options import Options
 from . import package
-from .serving import AEGRA, CONFIG, add_server
-from .sources import GATE, KIT, Sources, kit_exports, pruned_init
-from .tuning import tune
+from .features import DEMO, features_named
+from .serving import AEGRA, CONFIG, MODULE, add_server
+from .sources import KIT, Sources
+from .tuning import FOLDER, tune
 from .writing import Destination
 
-FOR_A_SERVICE = ("Thread", "TurnEvent", "ask_user", "read_only")
+FROM_A_FLAG = re.compile(rf"^\w+/({FOLDER}/|{MODULE}$)|^{CONFIG}$")
+USAGE = """\
+from patternbook.{folder}.graph import build_graph
+
+graph = build_graph(model{tools})
+"""
+RESULT = """\
+result = graph.invoke({{"messages": [("user", "TASK")]}}{config})
+print(result["answer"])
+"""
 
 
 @dataclass(frozen=True)
 class Copy:
     files: list[str]
     dependencies: list[str]
-    run: str
+    call: str
+    run: str | None
     test: str
     serve: str | None
     backups: list[str]
 
 
 def copy_pattern(
-    pattern: Pattern, folder: Path, options: Options, force: bool, dry_run: bool, server: bool
+    pattern: Pattern,
+    folder: Path,
+    options: Options,
+    features: Sequence[str] = (),
+    *,
+    force: bool = False,
+    dry_run: bool = False,
+    server: bool = False,
 ) -> Copy:
     _check(folder, pattern)
     destination, sources, version = Destination(folder), Sources(), package.version()
+    chosen, run_file = features_named(features), f"{pattern.folder.name}/run.py"
+    if server or run_file in destination.originals:
+        chosen.add(DEMO)
+    if server or options.guard:  # so that a held call can wait for a person
+        chosen.add("approval")
     try:
-        sources.add_pattern(pattern)
+        sources.add_pattern(pattern, chosen)
     except (SyntaxError, KeyError, ImportError) as error:
         raise WrongCall(f"The imports of {pattern.name} can't be followed: {error!r}") from None
-    untuned = dict(sources.files)
-    given = {pair.partition("=")[0].strip().replace("-", "_") for pair in options.set}
-    tune(pattern, options.checked(pattern), given, sources)
-    if server or options.guard:  # so that a held call can wait for a person
-        sources.add_kit_module([*GATE])
-    for name in FOR_A_SERVICE if "Threads" in sources.kit_names else ():
-        sources.add_kit_name(name)
+    untuned = tune(pattern, options, sources)
     if server:
         add_server(pattern, folder, _package_name(folder), options.prices(), sources)
+    sources.complete(earlier=destination.originals)
     dependencies = package.requirements(sources.libraries) + (AEGRA if server else [])
 
-    destination.kit_names = (destination.kit_names | sources.kit_names) & kit_exports().keys()
-    for name in destination.kit_names:  # so that the whole kit there is of one version
-        sources.add_kit_name(name)
-    files = sources.files | {
-        "kit/__init__.py": pruned_init(destination.kit_names, version),
-        "LICENSE-patternbook": package.licence(),
-    }
+    files = sources.files
     # What the flags have added counts as the user's own work, so `update` keeps it.
-    originals = {one: files[one] for one in files if one.startswith(("kit/", "LICENSE"))} | untuned
+    originals = {one: files[one] for one in files if not FROM_A_FLAG.search(one)}
+    originals |= {run_file: untuned} if untuned else {}
     if not (folder / "__init__.py").exists():
         files["__init__.py"] = f'"""Copied from patternbook {version}, and now yours."""\n'.encode()
     for name in {place.partition("/")[0] for place in files if "/" in place}:
         if (folder / f"{name}.py").exists():
             raise WrongCall(f"The copy's {name}/ would hide your {folder / name}.py.")
-    changes = destination.changes(files, pattern.folder.name, force)
+    only_adds = bool(features) and not (force or untuned)  # then the user's changes all stay
+    changes = destination.changes(files, None if only_adds else pattern.folder.name, force)
     if not dry_run:
         destination.write(changes, files, originals, version)
     shown = [Path(_from_here(folder), place).as_posix() for place in sorted(files)]
@@ -70,7 +86,16 @@ def copy_pattern(
     config = _quoted(Path(_from_here(folder), CONFIG).as_posix())
     serve = f"aegra serve --config {config} --host 127.0.0.1" if server else None
     backups = [Path(_from_here(folder), one).as_posix() for one in destination.backups.values()]
-    return Copy(shown, dependencies, _run_command(folder, pattern), test, serve, backups)
+    run = _run_command(folder, pattern) if run_file in files else None
+    return Copy(shown, dependencies, _call(folder, pattern), run, test, serve, backups)
+
+
+def _call(folder: Path, pattern: Pattern) -> str:
+    tools = ", tools=tools" if "tools" in pattern.accepts else ""
+    usage = pattern.usage or USAGE.format(folder=pattern.folder.name, tools=tools)
+    config = ', {"configurable": {"thread_id": "1"}}' if "checkpointer=" in usage else ""
+    usage = usage.replace("from patternbook.", f"from {_package_name(folder)}.")
+    return usage + RESULT.format(config=config)
 
 
 def _check(folder: Path, pattern: Pattern) -> None:

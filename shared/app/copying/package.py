@@ -9,10 +9,16 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[3]
 # Only a local model needs it, and asking for one prints the install command.
 NOT_NEEDED = {"xllamacpp"}
-# Nor is Postgres's driver. The kit imports only its sub-modules, so a user's own import counts.
-OPTIONAL = ("psycopg.", "langgraph.checkpoint.postgres", "langgraph.store.postgres")
 # These come with another requirement, which knows the versions that suit it.
-COME_ALONG = {"openai", "referencing", "typing_extensions", "pydantic_core"}
+COME_ALONG = {"openai", "referencing", "typing_extensions", "pydantic", "pydantic_core"}
+# Where the start of a module's name does not say what to install.
+PACKAGES = {
+    "langgraph.checkpoint.sqlite": "langgraph-checkpoint-sqlite",
+    "langgraph.checkpoint.postgres": "langgraph-checkpoint-postgres>=3.2,<3.3",
+    "psycopg": "psycopg[binary]",
+    "mcp": "langchain[mcp]",
+    "fastmcp": "langchain[mcp]",
+}
 
 
 def version() -> str:
@@ -37,11 +43,9 @@ def requirements(modules: Iterable[str]) -> list[str]:
     names = {"pytest"}
     for module in modules:
         top = module.partition(".")[0]
-        if module.startswith("langgraph.checkpoint.sqlite"):
-            names.add("langgraph-checkpoint-sqlite")
-        elif top in ("mcp", "fastmcp"):
-            names.add("langchain[mcp]")
-        elif top not in NOT_NEEDED | COME_ALONG and not module.startswith(OPTIONAL):
+        if known := [PACKAGES[start] for start in PACKAGES if f"{module}.".startswith(f"{start}.")]:
+            names.update(known)
+        elif top not in NOT_NEEDED | COME_ALONG:
             # A module may come from a part of the package that patternbook requires.
             name = top if top.replace("_", "-") in ranges else installed.get(top, [top])[0]
             names.add(name.lower().replace("_", "-"))

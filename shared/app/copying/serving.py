@@ -29,6 +29,7 @@ def add_server(
     """`package` is the name by which `folder` is imported."""
     name = pattern.folder.name
     sources.add_kit_module(["serving", "graphs"])
+    sources.add_kit_module(["approval", "beside_postgres"])  # the ledger joins the server's threads
     sources.files[f"{name}/{MODULE}"] = SOURCE.format(
         package=package, pattern=name, price=f", price={price}" if price else ""
     ).encode()

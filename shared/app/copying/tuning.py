@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Set
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ from ..running import wiring
 from ..running.options import Options, storable
 from ..running.tool_choice import ready_made_name
 from ..running.tool_policy import marks_of
-from .sources import ABSOLUTE_IMPORT, Sources, kit_exports, names_in
+from .exports import names_in
+from .features import DEMO
+from .sources import ABSOLUTE_IMPORT, Sources
 
 FOLDER = "tuned"
 READY_MADE = {
@@ -54,8 +57,10 @@ STANDARD_IMPORTS = {
 }
 
 
-def tune(pattern: Pattern, options: Options, given_settings: set[str], sources: Sources) -> None:
-    files = _OwnFiles(pattern, sources)
+def tune(pattern: Pattern, options: Options, sources: Sources) -> bytes | None:
+    """If any flag has to be kept, add the demo with it, and return the `run.py` as it was."""
+    given_settings = {pair.partition("=")[0].strip().replace("-", "_") for pair in options.set}
+    files, options = _OwnFiles(pattern, sources), options.checked(pattern)
     if settings := options.settings(pattern, of_context=True):
         raise WrongCall(f"--set {next(iter(settings))} belongs to one call, and can't be copied.")
     arguments = wiring.arguments_for(pattern, options)  # also refuses what `run` would
@@ -64,9 +69,10 @@ def tune(pattern: Pattern, options: Options, given_settings: set[str], sources: 
     if branches := "".join(_branch(tool, options) for tool in arguments.get("tools", ())):
         entries["tools"] = f"[*map(marked, {entries['tools']})]"
     if not entries and not options.price:
-        return
-    place = f"{pattern.folder.name}/run.py"
-    source = sources.files[place].decode().replace("\r\n", "\n")
+        return None
+    sources.add_pattern(pattern, [DEMO])
+    untuned = sources.files[place := f"{pattern.folder.name}/run.py"]
+    source = untuned.decode().replace("\r\n", "\n")
     if not (ending := ENDING.search(source)):
         raise WrongCall(f"To take flags, {place} must end with main(build).")
     lines = "\n".join(f'        "{name}": {code},' for name, code in entries.items())
@@ -74,7 +80,9 @@ def tune(pattern: Pattern, options: Options, given_settings: set[str], sources: 
     addition += TUNED.format(
         entries=lines, price=f", price={options.prices()}" if options.price else ""
     )
-    sources.add(place, (_with_imports(source[: ending.start()], addition) + addition).encode())
+    start = _with_imports(source[: ending.start()], addition, sources.exports.keys())
+    sources.add(place, (start + addition).encode())
+    return untuned
 
 
 def _entries(
@@ -107,7 +115,7 @@ def _entries(
             entries[name] = files.path_code(value)
         elif kind == "database":  # it stays where it is
             entries[name] = _code(storable(str(value)))
-        elif kind != "path" or name in given:
+        elif name in given or (kind != "path" and value is not None):
             entries[name] = _code(value)
     return entries
 
@@ -148,12 +156,12 @@ def _code(value: Any) -> str:
     )
 
 
-def _with_imports(source: str, addition: str) -> str:
+def _with_imports(source: str, addition: str, kit_names: Set[str]) -> str:
     """`source`, with imports for the names that `addition` uses."""
     used = {node.id for node in ast.walk(ast.parse(addition)) if isinstance(node, ast.Name)}
     missing = used - names_in(source.encode()).keys()
     new = [line for name, line in STANDARD_IMPORTS.items() if name in missing]
-    if from_kit := sorted(missing & kit_exports().keys()):
+    if from_kit := sorted(missing & kit_names):
         new.append(f"from ..kit import {', '.join(from_kit)}")
     imports = [n for n in ast.parse(source).body if isinstance(n, ast.Import | ast.ImportFrom)]
     lines, end = source.split("\n"), imports[-1].end_lineno or 0

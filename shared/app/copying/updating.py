@@ -9,8 +9,9 @@ from pathlib import Path
 from .. import catalogue
 from ..errors import WrongCall
 from . import package
+from .features import DEMO
 from .merging import merge
-from .sources import Sources, kit_exports, pruned_init
+from .sources import Sources
 from .writing import RECORD, Destination
 
 CONFLICT = re.compile(rb"^>{7} patternbook\b", re.MULTILINE)
@@ -57,19 +58,13 @@ def _as_of_today(destination: Destination) -> Sources:
     sources, originals = Sources(), destination.originals
     for name in sorted({place.split("/")[0] for place in originals if "/" in place} - {"kit"}):
         if catalogue.hyphenated(name) in catalogue.names():
-            sources.add_pattern(catalogue.find(name))
+            sources.add_pattern(catalogue.find(name), [DEMO] * (f"{name}/run.py" in originals))
             continue
         for place in (one for one in originals if one.startswith(f"{name}/")):
             sources.files[place] = originals[place]  # such as one of the user's own: it stays
             with suppress(KeyError, SyntaxError, WrongCall):
                 sources.add(place, originals[place])
-    for name in destination.kit_names & kit_exports().keys():
-        sources.add_kit_name(name)
-    for place in (one for one in originals if one.startswith("kit/") and "__init__" not in one):
-        sources.add_kit_module(place.removesuffix(".py").split("/")[1:])
-    destination.kit_names = sources.kit_names
-    sources.files["kit/__init__.py"] = pruned_init(sources.kit_names, package.version())
-    sources.files["LICENSE-patternbook"] = package.licence()
+    sources.complete(earlier=originals)
     return sources
 
 

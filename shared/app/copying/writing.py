@@ -24,14 +24,13 @@ class Destination:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._hashes: dict[str, str] = {}
-        self.kit_names: set[str] = set()
         self.originals: dict[str, bytes] = {}
         self.backups: dict[str, str] = {}  # of each changed file that is overwritten: its new place
         if (folder / RECORD).is_file():
             self._read_record()
 
-    def changes(self, files: Mapping[str, bytes], own: str, force: bool) -> dict[str, bytes]:
-        """The files to write. `own` is the folder of the pattern that was asked for."""
+    def changes(self, files: Mapping[str, bytes], own: str | None, force: bool) -> dict[str, bytes]:
+        """The files to write. `own` is the folder of the pattern that is to be copied afresh."""
         shared = (
             place for place in files.keys() & self.originals.keys() if place != "kit/__init__.py"
         )
@@ -48,7 +47,7 @@ class Destination:
         for place, content in files.items():
             path, copied = self.folder / place, self._hashes.get(place)
             present = _hash(path.read_bytes()) if path.is_file() else None
-            is_own = place.startswith(f"{own}/")
+            is_own = place.partition("/")[0] == own
             # What an earlier copy brought stays, with any changes, while it has nothing to gain.
             is_settled = copied == _hash(content) or (copied and place.endswith("/run.py"))
             if present == _hash(content) or (present and is_settled and not is_own):
@@ -102,8 +101,8 @@ class Destination:
         with ZipFile(pack := io.BytesIO(), "w") as archive:
             for place, content in sorted(self.originals.items()):  # undated, so that it is stable
                 archive.writestr(ZipInfo(place), content, ZIP_DEFLATED)
-        names, hashes = sorted(self.kit_names), dict(sorted(self._hashes.items()))
-        record = {"format": RECORD_FORMAT, "version": version, "kit": names, "files": hashes}
+        hashes = dict(sorted(self._hashes.items()))
+        record = {"format": RECORD_FORMAT, "version": version, "files": hashes}
         return {PACK: pack.getvalue(), RECORD: json.dumps(record, indent=1).encode()}
 
     def _free_place(self, place: str) -> str:
@@ -141,7 +140,7 @@ class Destination:
                 raise WrongCall(
                     f"{self.folder} was copied by a newer patternbook. Upgrade this one."
                 )
-            self._hashes, self.kit_names = dict(record["files"]), set(record["kit"])
+            self._hashes = dict(record["files"])
             if record["format"] == 1:
                 raise WrongCall(self._how_to_move_on())
             with ZipFile(self.folder / PACK) as archive:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from langchain_core.messages import ToolCall, ToolMessage
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from ..storage.addresses import is_postgres, needing_the_driver
+from ..storage.addresses import is_postgres, postgres_part
 from ..storage.database import Database, Lock, lock_of
 from ..storage.sqlite import Sqlite
 from ..turn.errors import SetupError
@@ -132,9 +132,8 @@ class Ledger:
 
 def _open(path: str | os.PathLike[str]) -> Database:
     if is_postgres(path):
-        with needing_the_driver():
-            from ..storage.postgres import Postgres
-        return Postgres(str(path))
+        database: Database = postgres_part("storage.postgres").Postgres(str(path))
+        return database
     if str(path) in ("", ":memory:"):
         raise SetupError("A ledger needs a file, or it would forget what has run.")
     file = Path(path).expanduser().resolve()

@@ -14,6 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from ..storage.addresses import postgres_part
 from ..turn.errors import SetupError
 from ..turn.waiting import on_thread
 from .ledger import Ledger
@@ -24,9 +25,9 @@ _choosing = threading.Lock()
 def check_has_ledger(saver: Any) -> None:
     if not saver:
         raise SetupError("A gate needs a checkpointer, or a paused run could never go on.")
-    if not (
-        isinstance(saver, InMemorySaver | SqliteSaver | AsyncSqliteSaver) or _is_postgres(saver)
-    ):
+    if _is_postgres(saver):
+        postgres_part("approval.beside_postgres")  # a copy that lacks it says so before any run
+    elif not isinstance(saver, InMemorySaver | SqliteSaver | AsyncSqliteSaver):
         raise SetupError(
             f"With {type(saver).__name__}, a gate needs Approval(..., ledger=Ledger(WHERE)), on "
             "a file or a postgresql://HOST/NAME that every process shares. Without one, an "
@@ -39,9 +40,8 @@ async def ledger_of(saver: Any) -> Ledger:
     if not hasattr(saver, "_ledger"):
         check_has_ledger(saver)
         if _is_postgres(saver):
-            from .beside_postgres import opener_for
-
-            await on_thread(_attach, saver, await opener_for(saver))
+            opener = await postgres_part("approval.beside_postgres").opener_for(saver)
+            await on_thread(_attach, saver, opener)
         else:
             await on_thread(_attach, saver, partial(_in_file, await _file_of(saver)))
     ledger: Ledger = saver._ledger

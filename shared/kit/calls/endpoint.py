@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
+from ..turn.features import optional
 from ..turn.history import to_json
 from ..turn.prices import is_claude, price_of
 from ..turn.private import names_of_model
@@ -139,9 +140,8 @@ class Endpoint:
         insists = (chat_models_in(self.model)[0].metadata or {}).get("tool_calling") == "native"
         if insists or not self.tools or any(map(is_text_driven, layers_of(self.model))):
             return False
-        from ..models.text_tools import TextToolModel
-
-        self.use(TextToolModel(model=self.model))
+        text_tools = optional("models.text_tools", "models", "Text tool calling")
+        self.use(text_tools.TextToolModel(model=self.model))
         return True
 
     def _use_responses_api(self) -> bool:

@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.errors import GraphBubbleUp
 
 from ..turn.endings import Stop
+from ..turn.errors import SetupError
 from ..turn.history import with_note
 from ..turn.running import current_node, tell
 from ..turn.text import clip, one_line
@@ -95,9 +96,12 @@ async def _retrying(
                 request.thinks_anew = True
                 tell("The model's earlier thinking no longer fits the request. Leaving it out.")
                 continue
-            if endpoint.adapt(kind, error, had_schema=bool(request.schema and not request.tools)):
-                endpoint.adaptations += 1
-                tell(f"{words} Trying another way.")
+            try:
+                if endpoint.adapt(kind, error, bool(request.schema and not request.tools)):
+                    endpoint.adaptations += 1
+                    tell(f"{words} Trying another way.")
+            except SetupError as not_copied:
+                words = f"{words} {not_copied}"
             if endpoint.adaptations > adaptations:  # a parallel request may have been first
                 continue
             failures += 1

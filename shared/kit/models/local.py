@@ -90,7 +90,7 @@ def _serve(file: Path, window: int, slots: int, threads: int) -> Running:
     if not BRIEF_SPINNING.keys() & os.environ.keys():
         os.environ.update(BRIEF_SPINNING)  # OpenMP reads these as it is loaded
     try:
-        import xllamacpp
+        import xllamacpp  # type: ignore[import-not-found,import-untyped,unused-ignore]
     except ImportError as error:
         raise SetupError(
             f"A local model needs llama.cpp ({error}): pip install xllamacpp"

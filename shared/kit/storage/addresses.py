@@ -2,11 +2,11 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Any
 from urllib.parse import unquote
 
 from ..turn.errors import SetupError
+from ..turn.features import optional
 
 URL = re.compile(
     r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?]*)(?::(?![^@]*password=)[^@/]*)?@)?"
@@ -38,11 +38,10 @@ def without_password(url: str) -> str:
     return f"{parts['scheme']}{user}{parts['place']}{query and '?'}{query}"
 
 
-@contextmanager
-def needing_the_driver() -> Iterator[None]:
-    """Around an import of what only Postgres needs."""
+def postgres_part(module: str) -> Any:
+    """Import a module of the kit that only Postgres needs."""
     try:
-        yield
+        return optional(module, "postgres", "Postgres")
     except ImportError:
         packages = 'langgraph-checkpoint-postgres "psycopg[binary,pool]"'
         raise SetupError(f'Postgres needs: "{sys.executable}" -m pip install {packages}') from None

@@ -8,7 +8,7 @@ import platformdirs
 from langgraph.store.base import BaseStore
 
 from ..approval.ledger import Ledger
-from ..storage.addresses import URL, is_postgres, needing_the_driver, without_password
+from ..storage.addresses import URL, is_postgres, postgres_part, without_password
 from ..storage.database import Database
 from ..turn.errors import SetupError
 from .file import open_store
@@ -46,7 +46,7 @@ def _in_file(path: Path) -> Parts:
 
 
 def _in_postgres(url: str) -> Parts:
-    with needing_the_driver():
-        from .postgres import ServerSaver, ServerStore, open_schema
-    database = open_schema(url)
-    return database, ServerSaver(database, Ledger(database)), lambda: ServerStore(database)
+    postgres = postgres_part("threads.postgres")
+    database = postgres.open_schema(url)
+    saver = postgres.ServerSaver(database, Ledger(database))
+    return database, saver, lambda: postgres.ServerStore(database)

@@ -17,6 +17,7 @@ from langgraph.types import interrupt
 from ..calls.replies import FORMAT_BREAK, unusable_calls
 from ..trust.sources import OWN_WORDS, TRUST, VOUCHES, Sources, in_own_words
 from ..turn.errors import SetupError
+from ..turn.features import optional
 from ..turn.history import calls_of, error_result, to_json
 from ..turn.private import resume_values
 from ..turn.running import current_node
@@ -176,10 +177,11 @@ class Toolbox:
     async def _gate_for_now(self, messages: Sequence[AnyMessage]) -> Overseer | None:
         """Pause for a person before any call of the reply has run, if this graph can pause."""
         try:
-            from ..approval.gate import gate_after_pausing
-        except ImportError:  # a copy without approval
+            gate = optional("approval.gate", "approval", "Approval")
+        except SetupError:  # then a held call is refused
             return None
-        return await gate_after_pausing(self, messages)
+        overseer: Overseer | None = await gate.gate_after_pausing(self, messages)
+        return overseer
 
     def _marked(self, call: ToolCall, result: ToolMessage | Refused) -> ToolMessage | Refused:
         if isinstance(result, ToolMessage):

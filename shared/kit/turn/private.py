@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any, get_type_hints
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -171,9 +172,8 @@ def model_chosen_by(config: RunnableConfig, model: Any) -> Any:
 
 
 def known_providers() -> Mapping[str, Any]:
-    from langchain.chat_models.base import _BUILTIN_PROVIDERS
-
-    return _BUILTIN_PROVIDERS
+    # By name, as below, so that only a copy that loads models needs the package.
+    return dict(import_module("langchain.chat_models.base")._BUILTIN_PROVIDERS)
 
 
 def client_of(chat_ollama: Any) -> Any:
@@ -181,9 +181,7 @@ def client_of(chat_ollama: Any) -> Any:
 
 
 def usage_from_openai(usage: dict[str, Any]) -> Any:
-    from langchain_openai.chat_models.base import _create_usage_metadata
-
-    return _create_usage_metadata(usage)
+    return import_module("langchain_openai.chat_models.base")._create_usage_metadata(usage)
 
 
 # Tools

@@ -21,7 +21,7 @@ def validation_faults(error: ValidationError) -> str:
 def json_schema_faults(value: Any, schema: Mapping[str, Any]) -> str:
     """Empty if `value` fits, and also if the schema is one that can't be applied."""
     # Imported late: most runs have only Pydantic schemas, and would pay for it at every start.
-    from jsonschema.validators import validator_for
+    from jsonschema.validators import validator_for  # type: ignore[import-untyped,unused-ignore]
     from referencing import Registry
 
     try:
@@ -33,7 +33,7 @@ def json_schema_faults(value: Any, schema: Mapping[str, Any]) -> str:
 
 
 def check_json_schema(schema: dict[str, Any]) -> None:
-    from jsonschema import SchemaError
+    from jsonschema import SchemaError  # type: ignore[import-untyped,unused-ignore]
     from jsonschema.validators import validator_for
 
     try:
