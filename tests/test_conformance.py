@@ -9,15 +9,15 @@ from patternbook.app.conformance import CHECKS, run_check
 
 OUTLINE = [
     "What it is",
-    "Related patterns",
+    "Run it",
     "The graph",
     "Where it fits",
     "Where it doesn't",
     "Trade-offs",
     "What production needs",
     "What is ready here and what isn't",
+    "Related patterns",
     "Related components",
-    "Run it",
     "Test it",
     "Copy it",
     "Sources",
