@@ -38,7 +38,8 @@ class Command:
         """The one line that a wrong call gets."""
         done = self(*words, **options)
         assert (done.returncode, done.stdout) == (2, ""), done.stderr
-        (line,) = done.stderr.splitlines()
+        line, *more = done.stderr.splitlines()
+        assert not more, done.stderr
         return line
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.command import finish
+from tests.command import Command, finish
 from tests.server import Response, Server, call, reply
 
 QUICK_STARTS = True
@@ -132,8 +132,8 @@ def test_the_store_is_one_file_after_sigterm(cli, server, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="it sets a POSIX limit")
 def test_a_full_disk_is_called_one(cli, server, tmp_path):
     cli("run", "single-call", "Hello.", *server.play(reply("Hi.")).flags)
-    cli.program = ("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *cli.program)
-    assert "disk is full" in cli("run", "single-call", "Hello.", *server.flags).stderr
+    limited = Command(tmp_path, ("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *cli.program))
+    assert "disk is full" in limited("run", "single-call", "Hello.", *server.flags).stderr
 
 
 NOTES = """

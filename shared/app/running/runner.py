@@ -149,7 +149,8 @@ class Runner:
             self._trace.rest()
 
     def _show(self, event: dict[str, Any]) -> None:
-        while self._held_back and event["event"] != "resume":  # which may yet be a wrong call
+        # An edit that is refused resumes and pauses again, and its error should be the only line.
+        while self._held_back and event["event"] not in ("resume", "pause", "end"):
             self._trace.rest()
             console.note(self._held_back.pop(0))
         if not self.display.quiet:
