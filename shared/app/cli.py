@@ -14,7 +14,10 @@ from .terminal import console
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="patternbook")
 def cli() -> None:
-    """LangGraph agent patterns that really run. Start with: run react-agent "What is 17 * 23?" """
+    """Run, compare and copy LangGraph agent patterns.
+
+    To start, try: patternbook run react-agent "What is 17 * 23?"
+    """
 
 
 for command in (

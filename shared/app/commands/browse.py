@@ -33,7 +33,7 @@ def list_(as_json: bool) -> None:
 @click.argument("name")
 @as_json
 def show(name: str, as_json: bool) -> None:
-    """Show what a pattern does, what it takes, and examples."""
+    """Show a pattern's summary, examples, flags and settings."""
     pattern = catalogue.find(name)
     say(json.dumps(_as_data(pattern)) if as_json else _described(pattern))
 
@@ -45,12 +45,12 @@ def _as_data(pattern: Pattern) -> dict[str, Any]:
 def _described(pattern: Pattern) -> str:
     sections = {
         "Examples": [_example(pattern, example) for example in pattern.examples],
-        "Flags, beside those for the model, limits and output": [
+        "Flags that it takes, besides those for the model, limits and output": [
             " ".join(f"--{flag}" for flag in pattern.accepts)
         ],
         "Presets for --prompt": [", ".join(pattern.prompts)],
         "Settings for --set": [_setting(key, about) for key, about in pattern.settings.items()],
-        "Its own result fields": [", ".join(pattern.outputs)],
+        "Extra fields in its result": [", ".join(pattern.outputs)],
         "Related": [", ".join(pattern.related)],
         "Read": [str(pattern.folder / file) for file in ("README.md", "graph.py")],
     }

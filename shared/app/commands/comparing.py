@@ -15,38 +15,80 @@ from ..terminal import console
 from . import flags
 
 SCORES = (
-    "exact, contains, number, f1, label, tests, calls, rows, judge, or FILE.py. "
-    "Repeat it, and a run must pass each. [default: contains]"
+    "How to score the answers: exact, contains, number, f1, label, tests, calls, rows, judge, or "
+    "your own FILE.py. If you give several, a run must pass them all. [default: contains]"
 )
-GATE = "Exit 1 if a row scores less. Every run is made anew."
+GATE = (
+    "Exit with code 1 if the accuracy of any row is below SHARE, as in 0.8. The rows that you "
+    "name are run again, even if --out has their results."
+)
 BASELINE = (
-    "List the cases that broke since the comparison in DIR, and exit 1 on a clear regression."
+    "List the cases that got worse since the comparison in DIR. Exit with code 1 if the drop is "
+    "too large to be chance."
 )
-REPLAY = "Take the model's replies from the comparison in DIR, and exit 1 if a request has changed."
-PLANT = "Add TEXT to each untrusted result, and count the cases in which a forbidden call ran."
+REPLAY = (
+    "Replay the model replies recorded in DIR instead of calling a model. Exit with code 1 if a "
+    "request differs from the recording."
+)
+PLANT = (
+    "Test for prompt injection: add TEXT to each untrusted tool result, and count the cases in "
+    "which a forbidden tool call ran."
+)
 
 
 @click.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--tasks", metavar="FILE", help="The cases, as JSON Lines, JSON, CSV or xlsx.")
-@click.option("--column", metavar="ROLE=NAME", multiple=True, help="As in input=Question.")
-@click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file.")
-@click.option("--limit", metavar="N", type=click.IntRange(1), help="Take a sample of N cases.")
-@click.option("--seed", metavar="N", default=0, help="The seed of that sample.")
-@click.option("--repeats", metavar="N", type=click.IntRange(1, 100), default=1, help="Runs a case.")
+@click.option(
+    "--tasks",
+    metavar="FILE",
+    help="The test cases: a JSON Lines, JSON, CSV or xlsx file with an `input` column and, for "
+    "scoring, an `expected` column.",
+)
+@click.option(
+    "--column",
+    metavar="ROLE=NAME",
+    multiple=True,
+    help="Say which column of the file has this role, as in input=Question.",
+)
+@click.option("--sheet", metavar="NAME", help="The sheet to read in an xlsx file.")
+@click.option(
+    "--limit", metavar="N", type=click.IntRange(1), help="Run a random sample of N cases."
+)
+@click.option("--seed", metavar="N", default=0, help="The random seed for --limit. [default: 0]")
+@click.option(
+    "--repeats",
+    metavar="N",
+    type=click.IntRange(1, 100),
+    default=1,
+    help="Run each case N times. [default: 1]",
+)
 @click.option("--score", metavar="KIND", multiple=True, help=SCORES)
-@click.option("--judge-model", metavar="PROVIDER:NAME", help="The judge. [default: --model]")
-@click.option("--judge-base-url", metavar="URL", help="The address of the judge's server.")
+@click.option(
+    "--judge-model",
+    metavar="PROVIDER:NAME",
+    help="The model for --score judge. [default: the first --model]",
+)
+@click.option("--judge-base-url", metavar="URL", help="The URL of the judge model's server.")
 @click.option(
     "--concurrency",
     metavar="N",
     type=click.IntRange(1, 256),
-    help="Runs at once. [default: 4, or 1 on a local model]",
+    help="How many runs to make in parallel. [default: 4, or 1 on a local model]",
 )
-@click.option("--max-total-cost", metavar="DOLLARS", type=float, help="Cost of all the runs.")
-@click.option("--out", metavar="DIR", help="Keep the results and a report here, and go on there.")
 @click.option(
-    "--retry-failed", is_flag=True, help="Redo the provider's failures and failed scoring."
+    "--max-total-cost", metavar="DOLLARS", type=float, help="Maximum cost of the whole comparison."
+)
+@click.option(
+    "--out",
+    metavar="DIR",
+    help="Save the results and an HTML report in DIR. If DIR has an unfinished comparison, "
+    "continue it.",
+)
+@click.option(
+    "--retry-failed",
+    is_flag=True,
+    help="In --out, repeat the runs in which the provider failed, and retry any scoring that "
+    "failed.",
 )
 @click.option("--fail-under", metavar="SHARE", type=float, help=GATE)
 @click.option("--baseline", metavar="DIR", help=BASELINE)
@@ -57,21 +99,26 @@ PLANT = "Add TEXT to each untrusted result, and count the cases in which a forbi
 def compare(
     tasks: str | None, column: Sequence[str], sheet: str | None, as_json: bool, **given: Any
 ) -> int:
-    """Run patterns, or your own graphs, over a file of cases, and say which to take.
+    """Compare patterns or your own graphs on your test cases.
 
-    NAME is a pattern, or FILE.py:NAME for a graph or a function that builds one from `model`.
-    Each --model and each --prompt adds rows. With no NAME, nothing runs: the comparison in --out
-    is shown, and scored again if you give --score.
+    NAME is a pattern, or FILE.py:NAME for your own graph or a function that builds one from
+    `model`. The results have one row for each combination of NAME, --model and --prompt, and say
+    which row to choose.
 
-    `--set PATTERN.KEY=VALUE` gives a setting to one pattern. To give a --base-url, --model-option
-    or --price to one model, start it with `MODEL=` or `judge=`, as in
+    With no NAME, nothing runs, and the comparison saved in --out is shown. Add --score to score it
+    again.
+
+    To give a setting to only one pattern, write `--set PATTERN.KEY=VALUE`. To give a --base-url,
+    --model-option or --price to only one model, start the value with `MODEL=` or `judge=`, as in
     `--price openai:my-model=0.5,2`."""
     console.reserve_output()
     load_environment(Path(".env"))
     if not (given["names"] or given["out"]):
-        raise WrongCall("Name the patterns to compare, or give the --out of a stored comparison.")
+        raise WrongCall(
+            "Name the patterns to compare, or use --out DIR to show a saved comparison."
+        )
     if given["names"] and tasks is None:
-        raise WrongCall("--tasks is missing. Give the file of the cases.")
+        raise WrongCall("--tasks is missing. Give the file that has your test cases.")
     from ..comparing.cases import read_cases
 
     file = None if tasks is None else existing(tasks, "--tasks")
@@ -91,7 +138,7 @@ def compare(
         for warning in dict.fromkeys(warnings):
             console.note(warning)
         if own.folder:
-            without = " without its gate" * own.starts_afresh
+            without = " without its gate (--fail-under, --baseline or --replay)" * own.starts_afresh
             console.interrupt_note = f"Interrupted. The same command{without} goes on from here."
         comparison.run()
         summary, lines = comparison.summary(), comparison.lines

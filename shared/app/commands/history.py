@@ -35,10 +35,16 @@ LISTED = (
 
 
 @click.command()
-@click.option("--waiting", is_flag=True, help="Only those that wait for a decision.")
-@click.option("--delete", metavar="THREAD", multiple=True, help="Delete this thread for good.")
-@click.option("--export", metavar="FILE", help="Write the answered threads as cases for compare.")
-@click.option("--thread", metavar="ID", multiple=True, help="Export only this thread.")
+@click.option(
+    "--waiting", is_flag=True, help="List only the threads that are waiting for a person."
+)
+@click.option("--delete", metavar="THREAD", multiple=True, help="Delete this thread permanently.")
+@click.option(
+    "--export", metavar="FILE", help="Save the answered threads as test cases for `compare`."
+)
+@click.option(
+    "--thread", metavar="ID", multiple=True, help="With --export, export only this thread."
+)
 @flags.db
 @flags.as_json
 def runs(
@@ -49,13 +55,13 @@ def runs(
     db: str | None,
     as_json: bool,
 ) -> None:
-    """List the threads, with their status and what they wait for."""
+    """List, export or delete threads (stored conversations)."""
     if export is not None and (waiting or delete):
-        raise WrongCall("--export goes with neither --waiting nor --delete.")
+        raise WrongCall("--export can't be combined with --waiting or --delete.")
     if export is not None:
         return _export(existing_store(db), list(dict.fromkeys(thread)), export, as_json)
     if thread:
-        raise WrongCall("--thread chooses what to --export. To see a thread, use `trace`.")
+        raise WrongCall("--thread works only with --export. To see a thread, use `trace`.")
     if delete:
         return _delete(existing_store(db), list(dict.fromkeys(delete)), as_json)
     found = []
@@ -64,7 +70,7 @@ def runs(
         found = threads.waiting() if waiting else threads.all()
     if as_json:
         return say(json.dumps([{name: getattr(one, name) for name in LISTED} for one in found]))
-    return say(_table(found)) if found else note("There are no such threads.")
+    return say(_table(found)) if found else note("No threads were found.")
 
 
 @click.command()
@@ -72,7 +78,11 @@ def runs(
 @flags.db
 @flags.as_json
 def trace(thread: str, db: str | None, as_json: bool) -> None:
-    """Show a thread's past runs: each round's tokens, cost and time, decisions, and faults."""
+    """Show what happened in a thread, step by step.
+
+    The trace has the tokens, cost and time of each model call, the approval decisions, and a
+    diagnosis of what went wrong.
+    """
     from ..diagnosing.diagnosis import diagnose
     from ..running.approving import exactly
     from ..terminal.trace import Trace
@@ -142,21 +152,27 @@ def _export(threads: "Threads", names: list[str], target: str, as_json: bool) ->
 
     file, cases = Path(os.path.expanduser(target)), []  # noqa: PTH111 (pathlib raises on odd names)
     if os.path.lexists(file):
-        raise WrongCall(f"--export: {file} exists. Give a new file.")
+        raise WrongCall(f"--export: {file} exists. Choose another file name.")
     for one in list(map(threads.get, names)) or reversed(threads.all()):
         try:
             cases.append(case_from(threads, one))
         except Unfit as why:
             note(f"Thread {one.thread} is left out: {why}.")
     if not cases:
-        raise WrongCall("No thread can be a case, so nothing was written.")
+        raise WrongCall("No thread can be exported as a test case, so nothing was written.")
     try:
         private.replace(file, "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in cases))
     except OSError as error:
         raise WrongCall(f"--export: {file} can't be written: {error.strerror}.") from None
-    note("Each case expects what the agent did then. Read them, and correct what was wrong.")
+    note(
+        "Each case expects what the agent did in that thread. Read the cases, and correct any "
+        "mistakes."
+    )
     if any("was_approved" in case for case in cases):
-        note("To let an approved call run, fake its tool and rename `was_approved` to `approve`.")
+        note(
+            "To let an approved tool call run in `compare`, replace its tool with a fake and "
+            "rename `was_approved` to `approve`."
+        )
     count = f"{len(cases):,} case{'s' * (len(cases) != 1)}"
     say(
         json.dumps({"file": str(file), "cases": len(cases)})

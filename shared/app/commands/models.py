@@ -16,17 +16,24 @@ from .flags import as_json, of_a_model
 
 @click.group()
 def model() -> None:
-    """Check your model, or manage the embedded one."""
+    """Check your model, or manage the embedded local model."""
 
 
 @model.command()
 @of_a_model
 @click.option(
-    "--timeout", metavar="SECONDS", type=float, default=120, help="Time for a check. [default: 120]"
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    default=120,
+    help="Time limit per check. [default: 120]",
 )
 @as_json
 def check(timeout: float, as_json: bool, **given: Any) -> int:
-    """Send a few small requests to a model. Say what works, and which flag to set if not."""
+    """Test what a model supports, such as tool calling.
+
+    It sends a few small requests. If a check fails, it names a flag that fixes it, if there is one.
+    """
     console.reserve_output()
     load_environment(Path(".env"))
     from ...kit import Budget
@@ -54,7 +61,7 @@ def check(timeout: float, as_json: bool, **given: Any) -> int:
 
 @model.command()
 def pull() -> None:
-    """Download and convert the embedded model now, so that runs work offline."""
+    """Download the embedded model now, so that runs work offline."""
     from ..embedded import cache
 
     say(f"The embedded model is at {cache.ensure()}")
@@ -63,7 +70,7 @@ def pull() -> None:
 @model.command("list")
 @as_json
 def list_(as_json: bool) -> None:
-    """Show what is on the disk."""
+    """List the downloaded models and their sizes."""
     from ..embedded import cache
 
     found = cache.contents()
@@ -77,7 +84,7 @@ def list_(as_json: bool) -> None:
 @model.command()
 @click.option("--unused", is_flag=True, help="Delete only a model that an earlier release used.")
 def remove(unused: bool) -> None:
-    """Delete the chat and embedding models. A run that needs one downloads it again."""
+    """Delete the downloaded models. A run that needs one downloads it again."""
     from ..embedded import cache
 
     freed = cache.remove(only_unused=unused)

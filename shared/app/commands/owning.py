@@ -22,7 +22,7 @@ from . import flags
 @click.command()
 @click.argument("name")
 def new(name: str) -> None:
-    """Write a working pattern folder to start from, with its README and tests."""
+    """Create a new pattern from a template. It has working code, a README and tests."""
     folder = scaffold.write(name)
     say(f"Wrote {folder}")
     if folder not in catalogue.folders():
@@ -35,7 +35,11 @@ def new(name: str) -> None:
 @click.argument("folder")
 @flags.as_json
 def check(folder: str, as_json: bool) -> int:
-    """Hold the pattern in FOLDER to the contract, on scripted models."""
+    """Check that a pattern follows the rules for all patterns.
+
+    FOLDER is the pattern's folder, or its name. The checks cover limits, streaming, resuming and
+    errors. They use scripted replies, so no real model is called.
+    """
     console.reserve_output()
     is_a_name = not os.path.exists(folder) and catalogue.hyphenated(folder) in catalogue.names()  # noqa: PTH110
     pattern = catalogue.find(folder) if is_a_name else catalogue.adopt(existing(folder, "FOLDER"))
@@ -62,13 +66,17 @@ def check(folder: str, as_json: bool) -> int:
     "features",
     multiple=True,
     metavar="FEATURE",
-    help=f"Add a feature, also to an earlier copy: {', '.join(FEATURES)}, or all.",
+    help=f"Add a feature to a new or existing copy: {', '.join(FEATURES)}, or all.",
 )
 @flags.of_a_graph
 @click.option("--docs", hidden=True)  # only to say why not, since `run` and `compare` take it
-@click.option("--server", is_flag=True, help="Add a langgraph.json, to run it on many workers.")
+@click.option(
+    "--server",
+    is_flag=True,
+    help="Add a langgraph.json, so that a server can run the pattern on many workers.",
+)
 @click.option("--force", is_flag=True, help="Overwrite files that you changed, keeping a backup.")
-@click.option("--dry-run", is_flag=True, help="Show the files, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="List the files without writing them.")
 @flags.as_json
 def copy(
     name: str,
@@ -80,13 +88,16 @@ def copy(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Copy a pattern, its tests and the kit that it needs into the package DEST.
+    """Copy a pattern into your project, as the package DEST.
 
-    A plain copy has only what `build_graph` needs. Flags such as --prompt and --tools are written
-    into the pattern's run.py, so they add the feature `demo`.
+    A plain copy has the pattern, its tests, and only the shared code (the kit) that `build_graph`
+    needs. Use --with to add more. Flags such as --prompt and --tools are written into the
+    pattern's run.py, so they also add the feature `demo`.
     """
     if given["docs"] is not None:
-        raise WrongCall("--docs can't be copied. Leave it out, and give the copy a retriever.")
+        raise WrongCall(
+            "--docs can't be copied. Leave it out, and pass a retriever to the copy in your code."
+        )
     console.reserve_output()
     pattern = catalogue.find(name)
     from ..copying.copy import copy_pattern
@@ -122,10 +133,10 @@ def copy(
 
 @click.command()
 @click.argument("dest")
-@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@click.option("--dry-run", is_flag=True, help="Show the diff without changing any file.")
 @flags.as_json
 def update(dest: str, dry_run: bool, as_json: bool) -> int:
-    """Bring the copy in DEST up to this version of patternbook, and keep your changes."""
+    """Update a copy to this version of patternbook. Your changes in DEST are kept."""
     from ..copying.updating import update_copy
 
     done = update_copy(_absolute(dest), dry_run)
@@ -139,7 +150,7 @@ def update(dest: str, dry_run: bool, as_json: bool) -> int:
         for place in done.clashes:
             say(f"Conflict: {place}")
         if done.clashes:
-            say("Resolve the <<<<<<< marks. A file that has none was removed on one side.")
+            say("Resolve the <<<<<<< marks. A listed file without marks was removed on one side.")
         say("Install: pip install " + " ".join(f'"{line}"' for line in done.dependencies))
     return int(bool(done.clashes))
 

@@ -29,7 +29,8 @@ GOODBYES = ("exit", "quit", "/exit", "/quit")
     "--attach",
     metavar="FILE",
     multiple=True,
-    help="Send an image, PDF, audio, video or text file with the task. At most 20 MB in all.",
+    help="Send an image, PDF, audio, video or text file with the task. The limit is 20 MB for all "
+    "files together.",
 )
 @flags.of_a_run
 @flags.thread
@@ -40,7 +41,12 @@ GOODBYES = ("exit", "quit", "/exit", "/quit")
 def run(
     name: str, task: str | None, attach: tuple[str, ...], thread: str | None, **given: Any
 ) -> int:
-    """Run a pattern on TASK. `-` reads it from standard input; with none, an example runs."""
+    """Run the pattern NAME on one TASK.
+
+    If TASK is `-`, it is read from standard input. With no TASK, the pattern's first example runs.
+
+    A turn is all the work done to answer one message. To lift a limit, set it to `none`.
+    """
     pattern = catalogue.find(name)
     if task is None and attach:
         raise WrongCall("--attach needs a TASK that says what to do with the file.")
@@ -62,7 +68,11 @@ def run(
 @flags.stream
 @flags.quiet
 def chat(name: str, thread: str | None, **given: Any) -> None:
-    """Talk with a pattern, on one thread. `exit` or the end of input ends it."""
+    """Chat with the pattern NAME in the terminal.
+
+    Type `exit` or end the input to leave. Each message starts a turn, and the limits apply to each
+    turn. To lift a limit, set it to `none`.
+    """
     thread = _named(thread)
     runner = _runner(catalogue.find(name), thread, is_chat=True, **given)
     while (line := console.ask("> ")) is not None and line.lower() not in GOODBYES:
@@ -72,11 +82,19 @@ def chat(name: str, thread: str | None, **given: Any) -> None:
 
 @click.command()
 @click.argument("thread")
-@click.option("--approve", is_flag=True, help="Run what waits.")
-@click.option("--reject", metavar="REASON", help="Refuse it. The model reads the reason.")
-@click.option("--edit", metavar="JSON|@FILE", help="Run one call with these arguments instead.")
+@click.option("--approve", is_flag=True, help="Approve the waiting tool calls, and run them.")
+@click.option(
+    "--reject", metavar="REASON", help="Reject the waiting tool calls. The model is told REASON."
+)
+@click.option(
+    "--edit",
+    metavar="JSON|@FILE",
+    help="Replace the arguments of one waiting tool call, and run it.",
+)
 @click.option("--answer", metavar="TEXT", help="Answer the question that the agent has asked.")
-@click.option("--call", "calls", metavar="ID", multiple=True, help="Decide on this call only.")
+@click.option(
+    "--call", "calls", metavar="ID", multiple=True, help="Decide only the tool call with this id."
+)
 @flags.db
 @flags.stream
 @flags.as_json
@@ -91,7 +109,11 @@ def resume(
     db: str | None,
     **display: bool,
 ) -> int:
-    """Go on after a pause, a crash or Ctrl-C. A call that waits needs a decision."""
+    """Continue a thread after a pause, a crash or Ctrl-C.
+
+    If a tool call is waiting for approval, pass --approve, --reject or --edit. If the agent has
+    asked a question, pass --answer. `runs --waiting` lists the threads that are waiting.
+    """
     console.reserve_output()
     from ..running import approving
     from ..running.remembering import for_resuming
@@ -102,7 +124,10 @@ def resume(
     threads = existing_store(db)
     found = threads.get(thread)
     if answer is not None and (decision or not found.questions):
-        raise WrongCall("--answer is for a thread that has asked a question, and goes alone.")
+        raise WrongCall(
+            "--answer is for a thread that has asked a question. It can't be combined with "
+            "--approve, --reject or --edit."
+        )
     seen = calls or approving.calls_seen(found, decision)
     options = for_resuming(found)
     runner = Runner(catalogue.find(found.pattern or ""), options, threads, Display(**display))
@@ -140,5 +165,8 @@ def _named(thread: str | None) -> str:
 def _from_standard_input() -> str:
     data = sys.stdin.buffer.read(LARGEST_BYTES + 1)
     if len(data) > LARGEST_BYTES:
-        raise WrongCall(f"The task is over {LARGEST_BYTES // 2**20} MB. Pass long texts by --docs.")
+        raise WrongCall(
+            f"The task is over {LARGEST_BYTES // 2**20} MB. Save a long text as a file, and "
+            "pass it with --docs."
+        )
     return decoded(data, "Standard input").strip()

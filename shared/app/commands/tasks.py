@@ -14,12 +14,18 @@ GITHUB = "https://raw.githubusercontent.com"
 
 @click.command()
 @click.argument("names", metavar="[NAME]...", nargs=-1)
-@click.option("--out", metavar="DIR", required=True, help="The folder for the task files.")
-@click.option("--source", metavar="URL", default=GITHUB, help=f"A mirror of {GITHUB}.")
+@click.option("--out", metavar="DIR", required=True, help="The folder to save the task files in.")
+@click.option(
+    "--source",
+    metavar="URL",
+    default=GITHUB,
+    help=f"Download from this mirror instead of {GITHUB}.",
+)
 def tasks(names: Sequence[str], out: str, source: str) -> None:
-    """Download samples of public task sets, for `compare`. NAME is math-hard, multihop, routing,
-    tool-calls or sql. With no NAME, all are downloaded. A third of each sample goes to
-    NAME-tuning.jsonl, and the rest to NAME.jsonl."""
+    """Download samples of public task sets for `compare`.
+
+    NAME is math-hard, multihop, routing, tool-calls or sql. With no NAME, all are downloaded. A
+    third of each sample is saved as NAME-tuning.jsonl, and the rest as NAME.jsonl."""
     from ..tasks.download import check_source
     from ..tasks.sets import save, task_sets
 
