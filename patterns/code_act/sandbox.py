@@ -37,7 +37,10 @@ class Limits:
     def __post_init__(self) -> None:
         for name, limit in asdict(self).items():
             if not 0 < limit <= 10**6:
-                raise SetupError(f"The sandbox's limit on {name} can't be {limit}.")
+                raise SetupError(
+                    f"The sandbox's limit on {name} can't be {limit}. It must be above 0, and at "
+                    "most 1,000,000."
+                )
 
 
 class Program(TypedDict, total=False):

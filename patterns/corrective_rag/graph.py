@@ -65,7 +65,9 @@ def build_graph(
     With `follow_leads`, each search also looks up the names that its best hits bring up.
     """
     if not isinstance(max_searches, int) or max_searches < 1:
-        raise SetupError(f"`max_searches` is a whole number from 1 up, not {max_searches!r}.")
+        raise SetupError(
+            f"`max_searches` must be a whole number of at least 1, not {max_searches!r}."
+        )
     documents, caller = Search(docs), Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)
 

@@ -93,7 +93,9 @@ def _read(file: Path) -> Skill:
         advice = "Put a value that has a colon in quotes."
         raise SetupError(f"{file}: its front matter is not YAML: {cause}. {advice}") from None
     if not found or not isinstance(about, dict):
-        raise SetupError(f"{file} must start with a name and a description, between lines of ---.")
+        raise SetupError(
+            f"{file} must start with a name and a description in YAML, between lines of ---."
+        )
     name, description = about.get("name"), about.get("description")
     if not isinstance(name, str) or not re.fullmatch(r"[\w-]{1,64}", name):
         raise SetupError(f"{file} needs a name of up to 64 letters, digits and hyphens.")

@@ -55,7 +55,7 @@ def build_graph(
     """
     checked_step(inner, "`inner`")
     if not all(isinstance(check, Rule | Judge) for check in (*before, *after)):
-        raise SetupError("A check is a Rule or a Judge.")
+        raise SetupError("Each check in `before` and `after` must be a Rule or a Judge.")
     caller = Caller(model, budget)
 
     async def begin(state: State) -> Update:

@@ -93,7 +93,7 @@ class Rule:
 
 def check_action(name: str, action: str) -> None:
     if action not in ("block", "redact"):
-        raise SetupError(f"The check {name} can block or redact, not {action!r}.")
+        raise SetupError(f"The action of the check {name} must be block or redact, not {action!r}.")
 
 
 def redact(text: str, checks: Sequence[object]) -> str:

@@ -74,7 +74,9 @@ def build_graph(
 
     def memories_of(user: str) -> Memories:
         if not (found := store or get_runtime().store):
-            raise SetupError("Memory needs a store: pass store=threads.store, or any of LangGraph.")
+            raise SetupError(
+                "Memory needs a store: pass store=threads.store, or a LangGraph store."
+            )
         return Memories(found, user)
 
     caller = Caller(model, budget, context=context)

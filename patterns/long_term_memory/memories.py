@@ -84,7 +84,7 @@ class Memories:
         items = self._store.search(self._namespace, limit=2 * MOST_FACTS)
         if any(item.value.get("format") not in (1, FORMAT) for item in items):
             raise SetupError(
-                f"These memories are newer than format {FORMAT}. Upgrade to read them."
+                f"These memories are newer than format {FORMAT}. Upgrade patternbook to read them."
             )
         return sorted(items, key=lambda item: item.value["saved"], reverse=True)
 

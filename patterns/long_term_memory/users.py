@@ -16,7 +16,7 @@ class User:
     def __post_init__(self) -> None:
         is_text = isinstance(self.id, str) and self.id.strip() and self.id.isprintable()
         if not is_text or len(self.id) > 200:
-            raise SetupError("A user's id is 1 to 200 printable characters.")
+            raise SetupError("A user's id must be 1 to 200 printable characters.")
 
     @property
     def owner(self) -> str:
@@ -31,5 +31,5 @@ class User:
 def whose_call(default: str | None) -> str:
     caller = get_runtime(User).context or (None if default is None else User(default))
     if not isinstance(caller, User):
-        raise SetupError("Say whose call this is, with context=User(id).")
+        raise SetupError("No user was given. Invoke the graph with context=User(id).")
     return caller.id

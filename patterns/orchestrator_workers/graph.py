@@ -78,7 +78,9 @@ def build_graph(
 ) -> Graph:
     """`prompt` is the orchestrator's. The first of `workers` takes a task that is not split."""
     if not workers or min(max_subtasks, concurrency) < 1:
-        raise SetupError("It takes a worker, and max_subtasks and concurrency of at least 1.")
+        raise SetupError(
+            "Give one or more workers. max_subtasks and concurrency must be at least 1."
+        )
     roster = "\n".join(f"- {name}: {worker.description}" for name, worker in workers.items())
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, check, response_format)

@@ -136,7 +136,7 @@ def build_graph(
 def branches_for(sections: Mapping[str, Step] | None, samples: int | None) -> Mapping[str, Step]:
     """What each branch does, by its name. Samples get the same question in different words."""
     if (sections is None) == (samples is None):
-        raise SetupError("Give either sections to merge or a number of samples to vote.")
+        raise SetupError("Give either sections to merge or samples to vote on, but not both.")
     if not 1 <= (samples or len(sections or ())) <= MOST_BRANCHES:
         raise SetupError(f"There must be from 1 to {MOST_BRANCHES:,} sections or samples.")
     for heading, step in (sections or {}).items():

@@ -60,7 +60,7 @@ def build_graph(
     """Each step may be written again `retries` times. The last step's text is the answer."""
     validate(steps)
     if not isinstance(retries, int) or retries < 0:
-        raise SetupError(f"`retries` is a whole number from 0, not {retries!r}.")
+        raise SetupError(f"`retries` must be a whole number of at least 0, not {retries!r}.")
     caller, chain = Caller(model, budget, context=context), list(steps.items())
     reviewer = Reviewer(caller, check, response_format)
 

@@ -50,11 +50,11 @@ class Step:
 
 def validate(steps: Mapping[str, Step]) -> None:
     if not isinstance(steps, Mapping) or not steps:
-        raise SetupError("A chain needs at least one step, each under its name.")
+        raise SetupError("A chain needs at least one step, in a mapping from name to Step.")
     known = list(BUILT_IN)
     for name, step in steps.items():
         if name.lower() in known:
-            raise SetupError(f"The name {name!r} is taken. Give that step another.")
+            raise SetupError(f"The name {name!r} is taken. Rename that step.")
         _validate_step(name, step, known)
         known.append(name.lower())
 
@@ -68,8 +68,8 @@ def _validate_step(name: str, step: Step, known: list[str]) -> None:
     for slot in _slots(step.prompt) if isinstance(step.prompt, str) else ():
         if slot.lower() not in known:
             raise SetupError(
-                f"Step {name!r} uses {{{slot}}}, which is none of {', '.join(known)}. "
-                f"For plain braces, write {{{{{slot}}}}}."
+                f"Step {name!r} uses {{{slot}}}, which is not one of {', '.join(known)}. For "
+                f"plain braces, write {{{{{slot}}}}}."
             )
 
 

@@ -76,7 +76,7 @@ def build_graph(
     if max_attempts < 1:
         raise SetupError("max_attempts must be at least 1.")
     if not (check is None or callable(check) or isinstance(check, str)):
-        raise SetupError("check must be a function, or criteria in words.")
+        raise SetupError("check must be a function, or a string of criteria.")
     criteria = check if isinstance(check, str) else criteria
     caller = Caller(model, budget, context=context)
     reviewer = Reviewer(caller, response_format=response_format)

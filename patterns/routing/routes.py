@@ -26,7 +26,7 @@ class Route:
 def with_fallback(routes: Mapping[str, Route]) -> dict[str, Route]:
     """The routes, checked. Unless one is called `other`, a plain one of that name is added."""
     if not isinstance(routes, Mapping) or not routes:
-        raise SetupError("Routing needs at least one route, each under its name.")
+        raise SetupError("Routing needs at least one route, in a mapping from name to Route.")
     for name, route in routes.items():
         _validate(name, route)
         if (first := named(name, routes)) != name:
@@ -67,7 +67,9 @@ def _plain(label: str) -> str:
 
 def _validate(name: str, route: Route) -> None:
     if not NAME.fullmatch(name):
-        raise SetupError(f"A route's name needs a letter or digit, and no : or |, unlike {name!r}.")
+        raise SetupError(
+            f"A route's name needs a letter or digit, and can't contain : or |. Rename {name!r}."
+        )
     if not isinstance(route, Route) or not route.description.strip():
         raise SetupError(f"Route {name!r} must be a Route with a description.")
     checked_step(route.handler, f"Route {name!r}")

@@ -54,8 +54,8 @@ def _numbers(cells: list[str], separator: str, place: str) -> dict[str, Any]:
         doubtful = {",": "", ";": ".,"}.get(separator, ",")
         for cell in (one for one in cells if set(one) & set(doubtful)):
             raise SetupError(
-                f"{place}: {cell} may have decimals or thousands. "
-                "Save the file with commas between cells, and a point before decimals."
+                f"{place}: {cell} may have decimals or thousands, so its value is ambiguous. Save "
+                "the file with commas between cells, and a point before decimals."
             )
     return {cell: _number(bare[cell], mark) for cell in cells}
 

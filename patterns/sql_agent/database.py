@@ -27,7 +27,9 @@ class Limits:
 
     def __post_init__(self) -> None:
         if not 0 < self.seconds <= LONGEST_DEADLINE:
-            raise SetupError(f"A query's seconds must be above 0, and at most {LONGEST_DEADLINE}.")
+            raise SetupError(
+                f"A query's time limit must be above 0, and at most {LONGEST_DEADLINE} seconds."
+            )
         if self.rows < 1 or self.bytes < 1:
             raise SetupError("A query's limits on rows and bytes must be at least 1.")
 

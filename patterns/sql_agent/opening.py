@@ -26,10 +26,10 @@ def open_database(
             from .postgres import Postgres
         except ImportError:
             install = f'"{sys.executable}" -m pip install "psycopg[binary]"'
-            raise SetupError(f"Postgres needs: {install}") from None
+            raise SetupError(f"Postgres needs a driver. Install it with: {install}") from None
         return Postgres(address, tables, limits)
     if not address or "://" in address or "password=" in address:  # never repeat a password
-        raise SetupError(f"A database is {KINDS}.")
+        raise SetupError(f"The database must be {KINDS}.")
     path = Path(address).expanduser()
     try:
         if path.is_dir() or path.suffix.lower() in CSV_SUFFIXES:
@@ -41,7 +41,9 @@ def open_database(
     except OSError as error:
         raise SetupError(f"{error.filename or path} can't be read: {error.strerror}.") from None
     except sqlite3.Error as error:
-        raise SetupError(f"SQLite can't read {path}: {error}. A database is {KINDS}.") from None
+        raise SetupError(
+            f"SQLite can't read {path}: {error}. The database must be {KINDS}."
+        ) from None
 
 
 def _run_script(file: Path, connection: sqlite3.Connection) -> None:

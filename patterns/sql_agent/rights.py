@@ -55,7 +55,7 @@ def too_many_rights(connection: Connection[Any], tables: list[str] | None) -> st
     def found(query: str, *values: Any) -> str:
         return ", ".join(name for (name,) in connection.execute(query, values or None))
 
-    uncontained = "which a read-only transaction doesn't contain"
+    uncontained = "which a read-only transaction can't make safe"
     if power := found(POWERS):
         return f"The Postgres role has the rights of {power}, {uncontained}. {NEW_ROLE}"
     if names := found(FUNCTIONS):

@@ -52,8 +52,8 @@ class SQLite:
             for table in self.tables if self._is_limited else ():
                 if not _opened_by(connection, f"SELECT * FROM {table.name}") <= allowed:
                     raise SetupError(
-                        f"The view {table.name} reads a table that is not in tables. SQLite can't "
-                        "allow a view without its tables, so list those too."
+                        f"The view {table.name} reads a table that is not in `tables`. SQLite "
+                        "can't allow a view without its tables, so list those too."
                     )
 
     def query(self, sql: str) -> Rows:

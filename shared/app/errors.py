@@ -15,5 +15,6 @@ class WrongCall(click.ClickException):
 def unknown(kind: str, name: str, known: Iterable[str]) -> WrongCall:
     names = sorted(known)
     nearest = difflib.get_close_matches(name, names, n=1, cutoff=0.5)
-    hint = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(names) or 'none'}."
+    choices = f"Choose from: {', '.join(names)}." if names else "There are none."
+    hint = f"Did you mean {nearest[0]}?" if nearest else choices
     return WrongCall(f"Unknown {kind} '{name}'. {hint}")

@@ -30,7 +30,7 @@ def main(build: Callable[..., Graph], price: tuple[float, float] | None = None) 
             for note in add_to_environment(Path(".env").read_text("utf-8-sig", "replace")):
                 print(note, file=sys.stderr)
         if any(re.fullmatch(r"--[a-z-]+(=.*)?|-h", word) for word in sys.argv[1:]):
-            raise SetupError("This takes only the task. Options are arguments of `build`.")
+            raise SetupError("This script takes only the task. Pass options to `build` in code.")
         if not (task := " ".join(sys.argv[1:]).strip()):
             raise SetupError('Give the task as an argument: "What is 17 * 23?"')
         graph = build(load_model(_chosen_model(), price=price), checkpointer=InMemorySaver())
@@ -45,7 +45,10 @@ def main(build: Callable[..., Graph], price: tuple[float, float] | None = None) 
     except (KeyboardInterrupt, EOFError):
         sys.exit(130)
     if pauses:
-        print("A call needs approval, and nothing was run. Use a terminal.", file=sys.stderr)
+        print(
+            "A call needs approval, and nothing was run. Run this in a terminal to approve it.",
+            file=sys.stderr,
+        )
         sys.exit(EXIT_CODES["paused"])
     for refusal in result.get("refused", ()):
         print(_printable(refusal), file=sys.stderr)

@@ -96,14 +96,17 @@ def test_a_table_spells_turns_in_a_cell(tmp_path):
     ("case", "words"),
     [
         ({"turns": [{"input": "Hi.", "expectd": "x"}]}, "turn 1: Unknown field 'expectd'"),
-        ({"turns": ["Hi.", ""]}, "turn 2: a turn is a text"),
+        ({"turns": ["Hi.", ""]}, "turn 2: a turn must be a string"),
         ({"turns": ["Hi."], "input": "Hi."}, "both an input and turns"),
         ({"turns": ["Hi."] * 101}, "at most 100"),
         ({"turns": "Hi. Bye."}, "'turns' must be a JSON list"),
         ({"turns": []}, "'input' is empty"),
         ({"input": "Hi.", "approve": [{"args": {}}]}, "'approve' of case '1' must be"),
         ({"input": "Hi.", "tools": [PAY, PAY]}, "two are called 'pay'"),
-        ({"input": "Hi.", "tools": [PAY | {"parameters": {"type": "dict"}}]}, "no JSON Schema"),
+        (
+            {"input": "Hi.", "tools": [PAY | {"parameters": {"type": "dict"}}]},
+            "not a valid JSON Schema",
+        ),
     ],
 )
 def test_a_mistake_in_a_case_is_refused(server, tmp_path, case, words):

@@ -113,7 +113,7 @@ def test_what_cannot_be_opened_is_named(file):
         (script, None, "too many attached"),
         (file, ["item"], "Did you mean items?"),
         (file, [], "at least one"),
-        ("mysql://ann:sesame@127.0.0.1/shop", None, "^A database is a SQLite file"),
+        ("mysql://ann:sesame@127.0.0.1/shop", None, "^The database must be a SQLite file"),
     ]:
         with pytest.raises(SetupError, match=cause):
             open_database(where, tables)

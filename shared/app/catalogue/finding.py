@@ -85,7 +85,10 @@ def adopt(folder: Path) -> Pattern:
     """Read the pattern in `folder`, and let `..kit` and `..other_pattern` hold there."""
     folder = folder.resolve()
     if folder.name in RESERVED or not folder.name.isidentifier():
-        raise WrongCall(f"{folder} needs another name: one that a Python package can have.")
+        raise WrongCall(
+            f"{folder} needs another name. It must be a valid Python package name that "
+            "patternbook doesn't reserve."
+        )
     for other in folders():
         if other == folder:
             break
@@ -127,7 +130,10 @@ def _check(pattern: Pattern) -> None:
     if not isinstance(pattern.usage, str):
         raise ValueError("`usage` must be a string")
     if not all(key.isidentifier() for key in pattern.settings):
-        raise ValueError("a setting's name is an argument of `build`, so it has no hyphen")
+        raise ValueError(
+            "a setting's name is an argument of `build`, so it must be a Python identifier, with "
+            "no hyphen"
+        )
     for name in ("related", "accepts", "prompts", "outputs", "lasting", "features", "demo"):
         items = getattr(pattern, name)
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):

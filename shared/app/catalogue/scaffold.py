@@ -22,13 +22,18 @@ def write(name: str) -> Path:
     name = finding.hyphenated(name)
     module = name.replace("-", "_")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", module) or keyword.iskeyword(module):
-        raise WrongCall("A pattern's name is letters, digits and hyphens, as in my-pattern.")
+        raise WrongCall(
+            "A pattern's name must start with a letter and have only letters, digits and hyphens, "
+            "as in my-pattern."
+        )
     home = finding.home_for_new_patterns()
     folder = home / module
     if name in finding.names() or module in finding.RESERVED or folder.exists():
-        raise WrongCall(f"The name {name} is taken.")
+        raise WrongCall(f"The name {name} is taken. Choose another name.")
     if not home.name.isidentifier():
-        raise WrongCall(f"{home} can't hold patterns: pytest needs it to have a package's name.")
+        raise WrongCall(
+            f"{home} can't hold patterns: pytest needs its name to be a valid Python package name."
+        )
     try:
         for template in sorted(TEMPLATE.rglob("*.txt")):
             file = folder / template.relative_to(TEMPLATE).with_suffix("")
@@ -44,7 +49,7 @@ def write(name: str) -> Path:
             home not in finding.ROOTS and b"patternbook" not in (home / "__init__.py").read_bytes()
         ):
             lines = PACKAGE_INIT.partition("\n")[2]
-            note(f"For its tests, add to {home / '__init__.py'}:\n{lines}")
+            note(f"To run the pattern's tests, add these lines to {home / '__init__.py'}:\n{lines}")
     except OSError as error:
         raise WrongCall(f"{folder} can't be written: {error.strerror}.") from None
     return folder

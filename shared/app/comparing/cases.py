@@ -116,7 +116,7 @@ def _turn(name: str, written: Any, place: str) -> Case:
     for key in fields.keys() - {*OF_A_TURN, *REMARKS}:
         raise WrongCall(f"{place}: {unknown('field', key, OF_A_TURN).message}")
     if isinstance(fields.get("input"), list | dict) or not as_text(fields.get("input")):
-        raise WrongCall(f'{place}: a turn is a text, or an object like {{"input": "..."}}.')
+        raise WrongCall(f'{place}: a turn must be a string, or an object like {{"input": "..."}}.')
     return Case(name, as_text(fields["input"]), _answers(fields.get("expected")), (), fields)
 
 
@@ -160,8 +160,8 @@ def _check_ids(path: Path, rows: Sequence[Row], cases: Sequence[Case]) -> None:
     for row, case in zip(rows, cases, strict=True):
         if (earlier := first.setdefault(case.id, row)) is not row:
             raise WrongCall(
-                f"{path}, {row.place}: the id {case.id!r} is also that of {earlier.place}. "
-                "Give each case its own id."
+                f"{path}, {row.place}: the id {case.id!r} is also that of {earlier.place}. Give "
+                "each case its own id."
             )
 
 

@@ -135,7 +135,10 @@ class Comparison:
         about = self._journal.about
         is_finished = len(self._journal.lines) >= about.get("runs", len(self._runs))
         if place := self._journal.set_aside():
-            console.note(f"Every run is made anew. The earlier results are in {place}.")
+            console.note(
+                "Every run is repeated, because --fail-under, --baseline and --replay judge only "
+                f"new runs. The earlier results are in {place}."
+            )
         if is_finished:  # or else its spending still counts towards --max-total-cost
             about.pop("account", None)
 
@@ -198,7 +201,7 @@ class Comparison:
         new = sum(map(self._needs_a_run, due))
         self._kept = len(self._runs) - new
         if self._contenders:
-            others = " The others are from an earlier start, as they were then." * bool(self._kept)
+            others = " The others are reused, unchanged, from an earlier start." * bool(self._kept)
             console.note(f"Runs to make: {new:,} of {len(self._runs):,}.{others}")
         if len(due) > new:
             console.note(f"Stored runs to score again: {len(due) - new:,}.")
@@ -231,13 +234,15 @@ class Comparison:
         return judge
 
     def _examine(self, judge: Judge) -> None:
-        console.note("Trying the judge on answers that are known to be right or wrong.")
+        console.note("Testing the judge on answers that are known to be right or wrong.")
         try:
             with self._purse.apart_from_runs():
                 exam = judge.sit_exam(all_checked(JUDGE, self.kinds, self._cases))
                 self._journal.remember(judge=exam)
         except Spent:
-            raise click.ClickException("--max-total-cost is too low for the exam.") from None
+            raise click.ClickException(
+                "--max-total-cost is too low for the exam, which tests the judge on known answers."
+            ) from None
         except NotScored as error:
             raise click.ClickException(str(error)) from None
         finally:

@@ -44,9 +44,9 @@ def _turn(events: Sequence[Event], whole: dict[str, str]) -> dict[str, Any]:
     """The store shortens the texts of its events, and `whole` has them in full."""
     first, last = events[0], events[-1]
     if first["event"] != "task" or not first["text"].strip():
-        raise Unfit("a message of its user was not kept")
+        raise Unfit("one of the user's messages was not stored")
     if len(first["text"]) >= STORED_TEXT - 20 and first["text"] not in whole:
-        raise Unfit("only a part of its user's message was kept")
+        raise Unfit("only part of a user's message was stored")
     turn: dict[str, Any] = {"input": whole.get(first["text"], first["text"])}
     results = (event for event in events if event["event"] == "result" and event["ok"])
     if answers := [one["text"] for one in results if one["name"] == ask_user.name]:

@@ -62,7 +62,7 @@ def planned(
     _check_numbers(flags)
     kinds = _kinds(flags, cases)
     if (of_models.judge_model or of_models.judge_base_url) and JUDGE not in (kinds or ()):
-        raise WrongCall("A judge is only used with --score judge.")
+        raise WrongCall("--judge-model and --judge-base-url are only used with --score judge.")
     if not flags.names:
         _check_that_nothing_is_to_run(flags, options, cases)
         stored = Earlier(str(flags.out), "--out").lines
@@ -73,7 +73,9 @@ def planned(
     baseline = None if flags.baseline is None else Baseline(flags.baseline)
     for earlier in filter(None, (replay, baseline)):
         if earlier.is_at(flags.folder):
-            raise WrongCall(f"--out would replace the results of {earlier.flag}. Give another.")
+            raise WrongCall(
+                f"--out would replace the results of {earlier.flag}. Choose another folder."
+            )
     patterns = patterns_named(flags.names)
     _check_own_models(patterns, of_models, replay, JUDGE in (kinds or ()))
     models, judge = _models(of_models, replay, JUDGE in (kinds or ()))
@@ -105,11 +107,13 @@ def planned(
 
 def _check_numbers(flags: Flags) -> None:
     if flags.fail_under is not None and not 0 <= flags.fail_under <= 1:
-        raise WrongCall("--fail-under is a share from 0 to 1, as in 0.8.")
+        raise WrongCall("--fail-under must be a number from 0 to 1, as in 0.8.")
     if not 0 <= (flags.max_total_cost or 0) < math.inf:
-        raise WrongCall(f"--max-total-cost can't be {flags.max_total_cost}.")
+        raise WrongCall(
+            f"--max-total-cost can't be {flags.max_total_cost}. Give 0 or more dollars."
+        )
     if flags.out == "" or (flags.retry_failed and not flags.out):
-        raise WrongCall("--out needs the folder of the results.")
+        raise WrongCall("Name the folder of the results with --out DIR.")
 
 
 def _check_plant(text: str, cases: Sequence[Case]) -> None:
@@ -130,7 +134,7 @@ def _kinds(flags: Flags, cases: Sequence[Case]) -> list[str] | None:
         return list(dict.fromkeys(kinds)) or None
     kinds = list(dict.fromkeys(kinds)) or default_kinds(cases)
     if flags.fail_under is not None and not kinds:
-        raise WrongCall("--fail-under needs scores, and these cases have no `expected`.")
+        raise WrongCall("--fail-under needs scores, and these cases have no `expected` column.")
     return kinds
 
 
@@ -141,7 +145,9 @@ def _check_that_nothing_is_to_run(flags: Flags, options: Options, cases: Sequenc
     if given:
         raise WrongCall(f"--{hyphenated(given[0])} needs a pattern or a graph to run. Name one.")
     if cases and not flags.score:
-        raise WrongCall("Name a pattern to run these cases, or give --score to score --out again.")
+        raise WrongCall(
+            "Name a pattern to run these cases, or add --score to score the results in --out again."
+        )
 
 
 def _check_own_models(
@@ -150,13 +156,15 @@ def _check_own_models(
     keeping = [one.name for one in patterns if not takes_a_model(one)]
     remedy = "Name a function that takes `model` and returns the graph."
     if keeping and replay:
-        raise WrongCall(f"{keeping[0]} keeps its own model, so --replay can't stand in. {remedy}")
+        raise WrongCall(
+            f"{keeping[0]} keeps its own model, so --replay can't replace its replies. {remedy}"
+        )
     if len(keeping) < len(patterns) or has_judge:
         return
     for flag in ("model", "base_url", "model_option", "price"):
         if getattr(of_models, flag) and keeping:
             raise WrongCall(
-                f"{keeping[0]} keeps its own model, so --{hyphenated(flag)} is of no use. {remedy}"
+                f"{keeping[0]} keeps its own model, so --{hyphenated(flag)} has no effect. {remedy}"
             )
         if getattr(of_models, flag):
             raise WrongCall(f"--{hyphenated(flag)} needs a pattern or a graph to run. Name one.")
@@ -168,5 +176,7 @@ def _models(
     if not replay:
         return models_for(of_models, has_judge)
     if has_judge and JUDGE not in replay.scoring["score"]:
-        raise WrongCall(f"--replay calls no judge, and {replay.name} holds no verdicts of one.")
+        raise WrongCall(
+            f"--replay calls no judge, and {replay.name} has no recorded verdicts to use instead."
+        )
     return replay.models_for(of_models.model), None

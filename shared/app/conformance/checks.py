@@ -74,13 +74,17 @@ def its_files_and_signature(pattern: Pattern) -> None:
     require(pattern.examples, "pattern.toml has no example")
     parameters = inspect.signature(import_module(f"{pattern.package}.graph").build_graph).parameters
     require(
-        {"model", "budget", "checkpointer"} <= parameters.keys(), "build_graph lacks an argument"
+        {"model", "budget", "checkpointer"} <= parameters.keys(),
+        "build_graph must take model, budget and checkpointer",
     )
     graph = Trial(pattern).graph
     require(isinstance(graph, CompiledStateGraph), "it is not a compiled StateGraph")
     require("recursion_limit" in (graph.config or {}), "it has no recursion_limit of its own")
-    require(isinstance(graph.channels["messages"], DeltaChannel), "messages is no DeltaChannel")
-    require(set(pattern.outputs) <= set(graph.output_channels), "an output is not in the state")
+    require(isinstance(graph.channels["messages"], DeltaChannel), "messages is not a DeltaChannel")
+    require(
+        set(pattern.outputs) <= set(graph.output_channels),
+        "a name in `outputs` is not in the state",
+    )
 
 
 @check
@@ -96,7 +100,7 @@ def it_honours_the_flags_that_it_accepts(pattern: Pattern) -> None:
     if "require-approval" in pattern.accepts:
         trial = Trial(pattern, approval=Approval([TOOL]))
         trial.graph.invoke(trial.input, THREAD)
-        require(trial.probes == 0, "a gated tool ran without approval")
+        require(trial.probes == 0, "a tool that requires approval ran without it")
 
 
 @check
@@ -139,7 +143,7 @@ def a_second_turn(pattern: Pattern) -> None:
         has_grown = isinstance(value, list) and len(value) > len(first.get(name) or [])
         may_grow = isinstance(trial.graph.channels[name], DeltaChannel) or name in pattern.lasting
         require(
-            may_grow or not has_grown, f"{name} grows from turn to turn, and is no DeltaChannel"
+            may_grow or not has_grown, f"{name} grows from turn to turn, but is not a DeltaChannel"
         )
     trial.model.script[:] = [ValueError("The model is gone.")]
     third, fresh = trial.run(), Trial(pattern, trial.model.script).run()
@@ -188,7 +192,10 @@ def resuming_after_a_crash(pattern: Pattern) -> None:
             result = after.run(resuming=True)
         require(result["status"] == "answered", f"once resumed, it ended with {result['reason']}")
         is_late = survived == whole.calls - 1 > 0
-        require(not is_late or after.calls < whole.calls, "it did all its work again")
+        require(
+            not is_late or after.calls < whole.calls,
+            "once resumed, it repeated all its model calls",
+        )
 
 
 @check
@@ -204,7 +211,7 @@ def limits_on_calls(pattern: Pattern) -> None:
     trial = Trial(pattern, [Plausible(is_greedy=True)], Budget(tool_calls=2))
     trial.run()
     require(trial.probes <= 2, f"it made {trial.probes} tool calls on a budget of 2")
-    require(trial.calls <= (Budget().model_calls or 0), "it passed the default budget")
+    require(trial.calls <= (Budget().model_calls or 0), "it exceeded the default budget")
 
 
 @check
@@ -214,7 +221,7 @@ def limits_on_tokens_and_cost(pattern: Pattern) -> None:
             trial = Trial(pattern, [Plausible(is_greedy=True)], budget)
             usage = trial.run()["usage"]
             spent = usage["input_tokens"] + usage["output_tokens"]
-            require(usage["model_calls"] == trial.calls, "usage leaves calls out")
+            require(usage["model_calls"] == trial.calls, "usage does not count every model call")
             require(spent <= tokens * 1.1, f"it spent {spent} tokens where {tokens} were allowed")
 
 
@@ -225,7 +232,9 @@ def the_limit_on_time(pattern: Pattern) -> None:
         hang = [lambda _: "Too late." if released.wait(HANG_SECONDS) else _give_up(released)]
         result = Trial(pattern, hang, Budget(seconds=0.3)).run()
         require(not released.is_set(), "it waited for a model that hangs")
-        require(result["reason"] == "time_limit", f"out of time, it ended with {result['reason']}")
+        require(
+            result["reason"] == "time_limit", f"it ended with {result['reason']}, not time_limit"
+        )
     finally:
         released.set()
 
@@ -245,6 +254,9 @@ def a_model_that_sends_garbage_or_nothing(pattern: Pattern) -> None:
 @check
 def a_model_that_fails(pattern: Pattern) -> None:
     error = ValueError("The model is gone.")
-    require(Trial(pattern, [error]).run()["status"] == "failed", "with no model it did not fail")
+    require(
+        Trial(pattern, [error]).run()["status"] == "failed",
+        "every model call failed, but the status is not failed",
+    )
     for sensible in (1, 2, 3):
         Trial(pattern, [*[Plausible()] * sensible, error]).run()

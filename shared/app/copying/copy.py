@@ -76,7 +76,10 @@ def copy_pattern(
         files["__init__.py"] = f'"""Copied from patternbook {version}, and now yours."""\n'.encode()
     for name in {place.partition("/")[0] for place in files if "/" in place}:
         if (folder / f"{name}.py").exists():
-            raise WrongCall(f"The copy's {name}/ would hide your {folder / name}.py.")
+            raise WrongCall(
+                f"The copy's {name}/ would hide your {folder / name}.py. Rename that file, or "
+                "choose another DEST."
+            )
     only_adds = bool(features) and not (force or untuned)  # then the user's changes all stay
     changes = destination.changes(files, None if only_adds else pattern.folder.name, force)
     if not dry_run:
@@ -100,9 +103,11 @@ def _call(folder: Path, pattern: Pattern) -> str:
 
 def _check(folder: Path, pattern: Pattern) -> None:
     if not folder.name.isidentifier() or keyword.iskeyword(folder.name):
-        raise WrongCall(f"DEST becomes a Python package, and '{folder.name}' can't name one.")
+        raise WrongCall(
+            f"DEST becomes a Python package, and '{folder.name}' is not a valid package name."
+        )
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
-        raise WrongCall(f"{folder} is a file, or inside one. DEST must be a folder.")
+        raise WrongCall(f"{folder} is a file, or has a file in its path. DEST must be a folder.")
     if any(
         folder.resolve().is_relative_to(own.resolve()) for own in (KIT.parent, pattern.folder)
     ) or (folder.resolve() == pattern.folder.parent.resolve()):

@@ -129,7 +129,9 @@ def _files_of(pattern: Pattern) -> list[Path]:
         parts = file.relative_to(pattern.folder).parts
         if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
             if file.suffix == ".py" and ABSOLUTE_IMPORT.search(file.read_bytes()):
-                raise WrongCall(f"To be copied, {file} must write: from ..kit import ...")
+                raise WrongCall(
+                    f"{file} can't be copied until it uses a relative import: from ..kit import ..."
+                )
             files.append(file)
     return files
 

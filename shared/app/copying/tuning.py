@@ -62,7 +62,10 @@ def tune(pattern: Pattern, options: Options, sources: Sources) -> bytes | None:
     given_settings = {pair.partition("=")[0].strip().replace("-", "_") for pair in options.set}
     files, options = _OwnFiles(pattern, sources), options.checked(pattern)
     if settings := options.settings(pattern, of_context=True):
-        raise WrongCall(f"--set {next(iter(settings))} belongs to one call, and can't be copied.")
+        raise WrongCall(
+            f"--set {next(iter(settings))} is runtime context, so it can't be copied. Pass it "
+            "each time you invoke the graph."
+        )
     arguments = wiring.arguments_for(pattern, options)  # also refuses what `run` would
     wiring.try_building(pattern, arguments)
     entries = _entries(pattern, options, arguments, given_settings, files)
@@ -74,7 +77,7 @@ def tune(pattern: Pattern, options: Options, sources: Sources) -> bytes | None:
     untuned = sources.files[place := f"{pattern.folder.name}/run.py"]
     source = untuned.decode().replace("\r\n", "\n")
     if not (ending := ENDING.search(source)):
-        raise WrongCall(f"To take flags, {place} must end with main(build).")
+        raise WrongCall(f"These flags can be copied only if {place} ends with main(build).")
     lines = "\n".join(f'        "{name}": {code},' for name, code in entries.items())
     addition = MARKED.format(branches=branches) if branches else ""
     addition += TUNED.format(
@@ -197,8 +200,8 @@ class _OwnFiles:
             content = re.sub(rb"(?m)^(\s*from )patternbook\.kit ", rb"\1..kit ", content)
         if ABSOLUTE_IMPORT.search(content):
             raise WrongCall(
-                f"{file} imports patternbook. In a copy only the tools file itself can, "
-                "as: from patternbook.kit import ..."
+                f"{file} imports patternbook. In a copy, only the tools file itself may do that, "
+                "in the form: from patternbook.kit import ..."
             )
         self._sources.files[place] = content
         home = Path(*file.parts[: len(file.parts) - len(Path(name).parts)])

@@ -60,8 +60,8 @@ class Destination:
             more = f" and {len(clashes) - 3} more" if len(clashes) > 3 else ""
             raise WrongCall(
                 f"Nothing was copied: {', '.join(clashes[:3])}{more} in {self.folder} would be "
-                "overwritten, with what you changed or tuned. Pass --force to do that, and keep "
-                "a backup of each."
+                "overwritten, along with your edits or the flags that you tuned them with. Pass "
+                "--force to overwrite them and keep a backup of each."
             )
         for place in clashes:
             self.backups[place] = self._free_place(place)
@@ -138,7 +138,7 @@ class Destination:
             record = json.loads((self.folder / RECORD).read_bytes())
             if record["format"] > RECORD_FORMAT:
                 raise WrongCall(
-                    f"{self.folder} was copied by a newer patternbook. Upgrade this one."
+                    f"{self.folder} was copied by a newer patternbook. Upgrade patternbook."
                 )
             self._hashes = dict(record["files"])
             if record["format"] == 1:
@@ -161,9 +161,9 @@ class Destination:
             if _hash(text := path.read_bytes()) != self._hashes[place] or b"def build_tuned" in text
         ]
         return (
-            f"{self.folder} was copied by an earlier patternbook, which kept no originals to merge "
-            "with. It was left as it is, and goes on working. To upgrade, copy its patterns into "
-            "a new folder, make your changes there again, and put that folder in its place. "
+            f"{self.folder} was copied by an earlier patternbook, which kept no originals to "
+            "merge with. It was left as it is, and still works. To upgrade, copy its patterns "
+            "into a new folder, make your changes there again, and put that folder in its place. "
             f"You changed: {', '.join(changed) or 'nothing'}."
         )
 

@@ -179,5 +179,5 @@ def _skipped_lines(problems: dict[str, str], partly_read: set[str]) -> list[str]
 
 def _nothing_readable(path: Path, problems: dict[str, str]) -> str:
     first = _skipped_lines(problems, set())[:1]
-    formats = f"These files are read: {', '.join(READERS)}."
+    formats = f"The supported file types are: {', '.join(READERS)}."
     return " ".join([printable(f"Nothing readable in {path}."), *first, formats])

@@ -164,7 +164,10 @@ def _fetch_embedding_model(work: Path, load: Callable[[Path], object]) -> None:
 
 def _check_space(folder: Path, needed: int) -> None:
     if (free := shutil.disk_usage(folder).free) < needed:
-        lack = f"it needs {gigabytes(needed)} of disk for a moment, and {gigabytes(free)} is free"
+        lack = (
+            f"it needs {gigabytes(needed)} of temporary disk space, and only {gigabytes(free)} is "
+            "free"
+        )
         raise OSError(errno.ENOSPC, lack)
 
 

@@ -17,10 +17,12 @@ from .probes import PROBES, Finding, Probe, second_round, structured_output, too
 
 # These faults say nothing of the ability that was tried.
 ADVICE = {
-    "key_refused": "Set the provider's key in the environment, or pass --model-option api_key=KEY.",
-    "no_quota": "Look at your account with the provider.",
+    "key_refused": (
+        "Set the provider's API key in the environment, or pass --model-option api_key=KEY."
+    ),
+    "no_quota": "Check the quota and credit of your account with the provider.",
     "rate_limited": "Try again later.",
-    "model_not_found": "Check the name in --model, and --base-url, which often ends in /v1.",
+    "model_not_found": "Check the name in --model. Check --base-url too: it often ends in /v1.",
     "time_limit": "If the model is only slow, raise --timeout.",
     "cut_off": "Allow longer replies, as with --model-option max_tokens=4096.",
     "context_overflow": "Give the model a larger context window on its server.",

@@ -13,7 +13,7 @@ from ..errors import WrongCall
 from ..terminal import console
 from .user_files import existing, read_text
 
-QUESTION = "approve, edit or reject? (Enter decides later) "
+QUESTION = "approve, edit or reject? (press Enter to decide later) "
 
 
 def from_flags(
@@ -21,7 +21,7 @@ def from_flags(
 ) -> Decision | None:
     given = approve + (reject is not None) + (edit is not None)
     if given > 1 or (calls and not given):
-        raise WrongCall("Give one of --approve, --reject and --edit.")
+        raise WrongCall("Give exactly one of --approve, --reject and --edit.")
     if edit is not None:
         return _edit(read_text(existing(edit[1:], "--edit")) if edit.startswith("@") else edit)
     if reject is not None:
@@ -32,7 +32,10 @@ def from_flags(
 def calls_seen(thread: Thread, decision: Decision | None) -> list[str]:
     """A decision without `--call` covers only what already waited when it was typed."""
     if decision and thread.pending and thread.updated > STARTED:
-        raise WrongCall(f"Thread {thread.thread} has just moved on. Look at what waits now.")
+        raise WrongCall(
+            f"Thread {thread.thread} changed after this command started, so nothing was decided. "
+            "Check what is waiting now with `runs --waiting`."
+        )
     return [call["id"] for call in thread.pending]
 
 
@@ -47,7 +50,7 @@ def ask(call: Pending) -> Decision | None:
                 return Decision("reject", reason=console.ask("Why? ") or "", by=_user())
             case "edit" | "e":
                 try:
-                    return _edit(console.ask("All its arguments, as JSON: ") or "")
+                    return _edit(console.ask("Enter all the call's arguments, as JSON: ") or "")
                 except (WrongCall, SetupError) as error:
                     console.note(str(error))
     return None
@@ -66,9 +69,12 @@ def how_to_decide(thread: Thread, store: str) -> str:
     for call in thread.pending:
         approve = resume_line(thread.thread, store, "--call", call["id"], "--approve")
         lines += [f"Waiting for approval: {exactly(call)}", f"  {approve}"]
-    lines.append("In place of --approve: --reject REASON, or --edit JSON.")
+    lines.append("Instead of --approve, you can pass --reject REASON or --edit JSON.")
     if is_postgres(store):
-        lines.append("A password comes from PGPASSWORD, or from the whole URL in PATTERNBOOK_DB.")
+        lines.append(
+            "If the database needs a password, set PGPASSWORD, or put the whole URL in "
+            "PATTERNBOOK_DB."
+        )
     return "\n".join(lines)
 
 
@@ -82,7 +88,7 @@ def _edit(text: str) -> Decision:
     try:
         arguments = read_value(text)
     except ValueError:
-        raise WrongCall('An edit is one JSON object, such as {"amount": 50}.') from None
+        raise WrongCall('An edit must be one JSON object, such as {"amount": 50}.') from None
     return Decision("edit", args=arguments, by=_user())
 
 

@@ -14,7 +14,7 @@ def ask(question: Question) -> str | None:
     """None if the person answers later."""
     if question["choices"]:
         console.note(_choices(question))
-    return console.ask("Your answer (Enter answers later): ") or None
+    return console.ask("Your answer (press Enter to answer later): ") or None
 
 
 def as_answer(question: Question, text: str) -> Any:

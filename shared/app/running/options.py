@@ -115,7 +115,9 @@ class Options:
         try:
             read, written = (float(part.strip().lstrip("$")) for part in self.price.split(","))
         except ValueError:
-            raise WrongCall("--price is IN,OUT in dollars a million tokens, as in 0.5,2.") from None
+            raise WrongCall(
+                "--price takes IN,OUT in dollars per million input and output tokens, as in 0.5,2."
+            ) from None
         return read, written
 
     def to_store(self) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def for_a_later_turn(given: Options, pattern: Pattern, threads: Threads, thread:
     found = found if found and found.pattern == pattern.name else None
     if not (stored := _stored(found) if found else {}):
         if found and not given.model:  # or the conversation would go to whichever is the default
-            raise WrongCall(f"Thread {thread} was started from Python. Name its model: --model.")
+            raise WrongCall(f"Thread {thread} was started from Python. Pass its --model.")
         load_environment(Path(".env"))
         return given.checked(pattern)
     earlier = Options.from_store(stored)
@@ -136,7 +136,7 @@ def _stored(thread: Thread) -> dict[str, Any]:
     if "env_file" not in stored:
         return {}
     if stored["format"] > FORMAT:
-        raise WrongCall(f"Thread {thread.thread} is from a newer patternbook. Upgrade this one.")
+        raise WrongCall(f"Thread {thread.thread} is from a newer patternbook. Upgrade patternbook.")
     if stored["format"] == 1 and provider_of(stored["model"]) == "openai":
         stored["server_in_environment"] = stored["openai_base_url"] or None
     return stored
@@ -149,4 +149,8 @@ def _server_in_environment(model: str) -> str | None:
 
 def _warn_of_secrets(stored: Mapping[str, Any]) -> None:
     if left_out := stored.get("left_out"):
-        warnings.warn(f"Not remembered, as it may be secret: {', '.join(left_out)}.", stacklevel=1)
+        warnings.warn(
+            "These model options may be secret, so they are not remembered with the thread: "
+            f"{', '.join(left_out)}.",
+            stacklevel=1,
+        )

@@ -85,7 +85,7 @@ class Runner:
     def resume(self, thread: str, decision: Decision | None, calls: Sequence[str]) -> Thread:
         result = self._decide(thread, decision, calls)
         if decision and decision.action == "edit" and set(calls) & set(_ids(result)):
-            raise WrongCall(f"{result.detail} The call still waits.")
+            raise WrongCall(f"{result.detail} The call is still waiting for approval.")
         return result if decision else self._asking_in_person(result)
 
     def report(self, result: Thread) -> int:
@@ -137,10 +137,14 @@ class Runner:
         except SetupError:
             raise
         except StoreUnavailable as error:
-            raise click.ClickException(f"{error} When it is back, go on: {go_on}") from error
+            raise click.ClickException(
+                f"{error} When it is back, run this to go on: {go_on}"
+            ) from error
         except sqlite3.Error as error:
             cause = f"The store {self.threads.location} can't be used: {cause_of(error)}."
-            raise click.ClickException(f"{cause} When that is mended, go on: {go_on}") from error
+            raise click.ClickException(
+                f"{cause} When that is fixed, run this to go on: {go_on}"
+            ) from error
         except Exception as error:
             raise click.ClickException(
                 f"{self.pattern.name} failed with {one_line(error)}"

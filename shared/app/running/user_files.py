@@ -21,7 +21,7 @@ def existing(path: str, flag: str) -> Path:
 def read_text(path: Path) -> str:
     try:
         if not path.is_file() or path.stat().st_size > LARGEST_BYTES:
-            raise WrongCall(f"{path} is not a file of at most {LARGEST_BYTES // 2**20} MB.")
+            raise WrongCall(f"{path} must be a file of at most {LARGEST_BYTES // 2**20} MB.")
         return decoded(path.read_bytes(), str(path))
     except OSError as error:
         raise WrongCall(f"{path} can't be read: {error.strerror}.") from None
@@ -46,6 +46,6 @@ def load_environment(file: Path, only: str | None = None) -> None:
 
     text = read_text(file)
     if not only and (bad := [line for line in parse_stream(io.StringIO(text)) if line.error]):
-        raise WrongCall(f"{file}, line {bad[0].original.line}: that is no NAME=VALUE.")
+        raise WrongCall(f"{file}, line {bad[0].original.line}: expected NAME=VALUE.")
     for warning in add_to_environment(text, only):
         note(f"Warning: {warning}")

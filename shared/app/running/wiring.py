@@ -67,7 +67,7 @@ def chosen_model(options: Options) -> Choice:
 def model_for(options: Options) -> BaseChatModel:
     name, extra, price = chosen_model(options).name, options.model_options(), options.prices()
     if clash := extra.keys() & {"name", "model", "base_url", "tool_calling", "price"}:
-        raise WrongCall(f"{clash.pop()} has a flag of its own, and is no --model-option.")
+        raise WrongCall(f"{clash.pop()} can't be set with --model-option. Use its own flag.")
     if name.lower() == EMBEDDED and not options.base_url:
         cache.ensure()
     if options.withholds_key and provider_of(name) in KEYS:
@@ -102,7 +102,9 @@ def arguments_for(
         arguments["context"] = _context(options)
     if options.tool_timeout is not None:
         if options.tool_timeout != "none" and not float(options.tool_timeout) > 0:
-            raise WrongCall(f"--tool-timeout can't be {options.tool_timeout}.")
+            raise WrongCall(
+                f"--tool-timeout can't be {options.tool_timeout}. It must be above 0, or none."
+            )
         arguments["tool_timeout"] = _limit(options.tool_timeout)
     if "embeddings" in pattern.accepts:
         arguments["embeddings"] = _embeddings(options)

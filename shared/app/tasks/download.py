@@ -18,7 +18,9 @@ def check_source(source: str) -> None:
     except ValueError:
         is_web = False
     if not is_web or "?" in source or "#" in source:
-        raise WrongCall("--source needs an address with no query, as in https://example.com/raw.")
+        raise WrongCall(
+            "--source needs an address with no query string, as in https://example.com/raw."
+        )
 
 
 def download(source: str, path: str) -> str:

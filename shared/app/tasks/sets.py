@@ -46,8 +46,8 @@ class TaskSet:
             detail = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             fault = f"is cut short, or in another format ({detail[:100]})"
         raise click.ClickException(
-            f"The download of {self.name} {fault}, so it was not saved. "
-            "Try again, or from another --source."
+            f"The download of {self.name} {fault}, so it was not saved. Try again, or use another "
+            "--source."
         )
 
 

@@ -30,12 +30,12 @@ class Decision:
 
     def __post_init__(self) -> None:
         if self.action not in ("approve", "reject", "edit"):
-            raise SetupError(f"A decision is approve, reject or edit, not {self.action!r}.")
+            raise SetupError(f"A decision must be approve, reject or edit, not {self.action!r}.")
         if not isinstance(self.reason, str) or not isinstance(self.by, str):
-            raise SetupError("A decision's `reason` and `by` are text.")
+            raise SetupError("A decision's `reason` and `by` must be strings.")
         if (self.action == "edit") != (self.args is not None):
             raise SetupError(
-                "An edit gives the call's whole arguments, and no other decision does."
+                "An edit needs all the call's arguments in `args`. Other decisions take none."
             )
         if self.args is not None and (
             not isinstance(self.args, dict) or read_arguments(self.args) is None

@@ -79,8 +79,8 @@ class Approval:
         rules = {name: rule for glob, rule in globs_first for name in matching(glob, known)}
         for name in (glob for glob in self.rules if not matching(glob, known)):
             raise SetupError(
-                f"Approval is required for '{name}', but there is no such tool. "
-                f"There are: {', '.join(dict.fromkeys(tool.name for tool in tools)) or 'none'}."
+                f"Approval is required for '{name}', but there is no such tool. The tools are: "
+                f"{', '.join(dict.fromkeys(tool.name for tool in tools)) or 'none'}."
             )
         unnamed = [tool for tool in tools if not names_of(tool) & rules.keys()]
         return rules | {tool.name: True for tool in unnamed if is_destructive(tool)}

@@ -135,7 +135,7 @@ def _open(path: str | os.PathLike[str]) -> Database:
         database: Database = postgres_part("storage.postgres").Postgres(str(path))
         return database
     if str(path) in ("", ":memory:"):
-        raise SetupError("A ledger needs a file, or it would forget what has run.")
+        raise SetupError("A ledger needs a file, or it would forget which approved calls have run.")
     file = Path(path).expanduser().resolve()
     if not file.exists():
         file.touch(mode=0o600)

@@ -24,14 +24,14 @@ _choosing = threading.Lock()
 
 def check_has_ledger(saver: Any) -> None:
     if not saver:
-        raise SetupError("A gate needs a checkpointer, or a paused run could never go on.")
+        raise SetupError("Approval needs a checkpointer, so that a paused run can resume.")
     if _is_postgres(saver):
         postgres_part("approval.beside_postgres")  # a copy that lacks it says so before any run
     elif not isinstance(saver, InMemorySaver | SqliteSaver | AsyncSqliteSaver):
         raise SetupError(
-            f"With {type(saver).__name__}, a gate needs Approval(..., ledger=Ledger(WHERE)), on "
-            "a file or a postgresql://HOST/NAME that every process shares. Without one, an "
-            "approved call could run twice."
+            f"With {type(saver).__name__}, approval needs Approval(..., ledger=Ledger(WHERE)). "
+            "WHERE is a file or a postgresql://HOST/NAME that every process shares. Without a "
+            "ledger, an approved call could run twice."
         )
 
 

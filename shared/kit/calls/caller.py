@@ -117,8 +117,8 @@ class Caller:
         endpoint = Endpoint(model, self._tools, self._context.tokens)
         if self._budget.cost is not None and not endpoint.is_priced:
             raise SetupError(
-                "A cost limit needs the price of the model and of any fallback, and one is not "
-                "known. Give it with --price IN,OUT, or load_model(price=(IN, OUT))."
+                "A cost limit needs the price of the model and of any fallback, but a price is "
+                "not known. Give it with --price IN,OUT, or load_model(price=(IN, OUT))."
             )
         return endpoint
 

@@ -33,12 +33,12 @@ class Context:
     def __post_init__(self) -> None:
         if self.strategy not in get_args(Strategy):
             raise SetupError(
-                f"The context strategy is trim, summarize or facts: {self.strategy!r}."
+                f"The context strategy must be trim, summarize or facts, not {self.strategy!r}."
             )
         if self.tokens is not None and self.tokens < SMALLEST_WINDOW:
-            raise SetupError(f"The context needs at least {SMALLEST_WINDOW} tokens.")
+            raise SetupError(f"The context window needs at least {SMALLEST_WINDOW} tokens.")
         if isinstance(self.fields, str):
-            raise SetupError(f"`fields` is a list of names, such as [{self.fields!r}].")
+            raise SetupError(f"`fields` must be a list of names, such as [{self.fields!r}].")
         if self.strategy == "facts" and not self.fields:
             raise SetupError("Name the fields to keep, as in facts:balance,due_date.")
 

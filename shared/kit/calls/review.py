@@ -154,4 +154,4 @@ def takes_the_task(check: Callable[..., Any]) -> bool:
         except ValueError:  # a built-in with no signature
             return False
         return count == 2
-    raise SetupError("A check takes the answer, or the task and the answer.")
+    raise SetupError("A check function must take (answer) or (task, answer).")

@@ -34,7 +34,8 @@ def checked_step(step: Any, name: str, approval: object = None) -> Step:
     """Refuse, while a graph is built, what `Caller.run` could not run, or `approval` not guard."""
     if approval:
         raise SetupError(
-            f"{name} is your own, so `approval` can't guard its tools. Give it its own."
+            f"{name} is your own function or graph, so `approval` can't guard its tools. Add "
+            "approval inside it."
         )
     if isinstance(step, BaseChatModel | BaseTool):
         raise SetupError(f"{name} can't be a model or a tool. Give a graph that uses it.")

@@ -59,7 +59,7 @@ def read_servers(path: Path) -> tuple[list[Server], list[str]]:
     for name, entry in _entries(path).items():
         try:
             if not isinstance(entry, dict):
-                raise Unusable("its entry is no object")
+                raise Unusable("its entry is not a JSON object")
             if entry.get("disabled") is not True and entry.get("enabled") is not False:
                 servers.append(_server(name, entry, workspace))
         except (Unusable, SetupError) as error:
@@ -70,7 +70,7 @@ def read_servers(path: Path) -> tuple[list[Server], list[str]]:
 def _read(path: Path) -> str:
     try:
         if not path.is_file() or path.stat().st_size > LARGEST_BYTES:
-            raise SetupError(f"{path} is not a file of at most {LARGEST_BYTES // 2**20} MB.")
+            raise SetupError(f"{path} must be a file of at most {LARGEST_BYTES // 2**20} MB.")
         data = path.read_bytes()
         return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
     except OSError as error:
@@ -154,5 +154,5 @@ def _variable(match: re.Match[str], workspace: Path) -> str:
         "${/}": os.sep,
     }
     if (value := of_the_editor.get(match[0]) or os.environ.get(match[1]) or match[2]) is None:
-        raise Unusable(f"the environment has no variable {match[1]}")
+        raise Unusable(f"the environment variable {match[1]} is not set")
     return value

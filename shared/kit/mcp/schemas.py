@@ -25,7 +25,7 @@ def adapted(schema: Schema) -> Schema:
         plain = _as_one_object(_plain(schema, schema, (), itertools.count()))
         check_json_schema(plain)
     except (SetupError, TypeError, AttributeError, ValueError):
-        raise Unusable("its schema is no valid JSON Schema") from None
+        raise Unusable("its schema is not a valid JSON Schema") from None
     return plain
 
 
@@ -93,7 +93,7 @@ def _with_one_type(plain: Schema) -> Schema:
 def _as_one_object(plain: Schema) -> Schema:
     """The arguments must be one object, so alternatives become optional properties."""
     if plain.get("type", "object") != "object":
-        raise Unusable("its arguments are no object")
+        raise Unusable("its arguments are not a JSON object")
     forms: dict[str, list[Schema]] = {}
     for option in plain.pop("anyOf", ()):
         for name, form in option.get("properties", {}).items():

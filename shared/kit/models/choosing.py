@@ -44,7 +44,7 @@ def choose_model(name: str | None = None) -> Choice:
     for variable, name in MODEL_FOR_KEY.items():
         if os.environ.get(variable, "").strip():
             return Choice(name, f"because {variable} is set")
-    return Choice(EMBEDDED, "because no model or key is set", is_last_resort=True)
+    return Choice(EMBEDDED, "because no model or API key is set", is_last_resort=True)
 
 
 def provider_of(name: str) -> str:

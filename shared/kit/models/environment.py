@@ -38,7 +38,9 @@ def add_to_environment(text: str, only: str | None = None) -> list[str]:
     if _by_service(KEY, shell):
         for name in [n for n in file if REROUTES_EVERYTHING.fullmatch(n) and n not in shell]:
             del file[name]
-            notes.append(f"{name} in .env is ignored, since it would reroute your shell's keys.")
+            notes.append(
+                f"{name} in .env is ignored, since it would reroute the API keys set in your shell."
+            )
     for service, addresses in _by_service(ADDRESS, file).items():
         if own_addresses := _overriding(addresses, service, shell):
             if _servers(own_addresses) != _servers(addresses):
@@ -49,7 +51,9 @@ def add_to_environment(text: str, only: str | None = None) -> list[str]:
                 del os.environ[name]
                 if name not in file:
                     where = f"{', '.join(addresses)} is set in .env"
-                    notes.append(f"Your shell's {name} is not sent, since {where}. Set it there.")
+                    notes.append(
+                        f"Your shell's {name} is not sent, since {where}. Set the key in .env too."
+                    )
     for name, value in file.items():
         os.environ.setdefault(name, value)
     return notes

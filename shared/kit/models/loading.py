@@ -71,7 +71,7 @@ def load_model(
         raise SetupError("The option `metadata` must be a JSON object.")
     options["metadata"] = {k: v for k, v in metadata.items() if v} | options.get("metadata", {})
     if not isinstance(prompt_caching, bool):
-        raise SetupError("The option `prompt_caching` is true or false.")
+        raise SetupError("The option `prompt_caching` must be true or false.")
     if not prompt_caching:
         options["metadata"]["prompt_caching"] = False
     if is_local(name) and base_url:
@@ -94,9 +94,9 @@ def load_model(
 
 def _check(base_url: str | None, tool_calling: str, price: tuple[float, float] | None) -> None:
     if tool_calling not in get_args(ToolCalling):
-        raise SetupError(f"Tool calling is auto, native or text, not {tool_calling!r}.")
+        raise SetupError(f"Tool calling must be auto, native or text, not {tool_calling!r}.")
     if price and (len(price) != 2 or not all(0 <= part < math.inf for part in price)):
-        raise SetupError("A price is two numbers: dollars a million tokens, in and out.")
+        raise SetupError("A price is two numbers: dollars per million input and output tokens.")
     if base_url is not None and not base_url.lower().startswith(("http://", "https://")):
         raise SetupError("The base URL must start with http:// or https://.")
 
@@ -133,7 +133,7 @@ def _hosted(
     brings_key = any(name == "api_key" or name.startswith("azure_ad") for name in options)
     if variables and not brings_key and not (may_send_key and has_key(provider)):
         if not base_url:
-            raise SetupError(f"{provider}:{name} needs a key: set {variables[0]}.")
+            raise SetupError(f"{provider}:{name} needs an API key: set {variables[0]}.")
         options["api_key"] = NO_KEY
     if key := options.get("api_key") or next(
         filter(None, map(os.environ.get, variables[:1])), None
@@ -153,7 +153,7 @@ def _server(address: str) -> str:
 
 def _clean_key(key: Any) -> Any:
     if isinstance(key, str) and not (key.strip().isascii() and key.strip().isprintable()):
-        raise SetupError("The API key holds a character that no key has. Check its quotes.")
+        raise SetupError("The API key has an invalid character. Check it for curly quotes.")
     return key.strip() if isinstance(key, str) else key
 
 

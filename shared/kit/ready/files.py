@@ -37,7 +37,7 @@ def load_tools(path: str | os.PathLike[str], package: str | None = None) -> list
     tools, functions = _tools_in(module), _functions_in(module)
     if tools and functions and not any(_is_defined_in(module, code_of(tool)) for tool in tools):
         warnings.warn(
-            f"{file} holds LangChain tools, so these functions are left out: "
+            f"{file} holds LangChain tools, so these plain functions are left out: "
             f"{', '.join(functions)}. Mark one with @tool to offer it too.",
             stacklevel=2,
         )

@@ -76,7 +76,7 @@ class _ServersStore(BaseStore):
 @cache
 def _model(price: tuple[float, float] | None) -> BaseChatModel:
     if choose_model().is_last_resort:
-        raise SetupError("Set PATTERNBOOK_MODEL (as in openai:NAME), or a provider's key.")
+        raise SetupError("Set PATTERNBOOK_MODEL (as in openai:NAME), or a provider's API key.")
     return load_model(price=price)
 
 

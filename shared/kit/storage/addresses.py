@@ -15,8 +15,8 @@ URL = re.compile(
 NOT_A_PATH = re.compile(r"://|^postgres(ql)?:|(^|\s)password\s*=")
 SECRET = re.compile(r"password|secret|_key$")
 BAD_URL = (
-    "A database is a SQLite file's path, or postgresql://USER:PASSWORD@HOST:PORT/NAME. "
-    "In a password, write @ as %40, / as %2F, & as %26 and % as %25."
+    "The database must be a SQLite file's path, or postgresql://USER:PASSWORD@HOST:PORT/NAME. In "
+    "a password, write @ as %40, / as %2F, & as %26 and % as %25."
 )
 
 

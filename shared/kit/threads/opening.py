@@ -26,7 +26,7 @@ def store_location(where: str | os.PathLike[str] | None) -> Path | str:
         is_default = URL.fullmatch(default) and without_password(default) == chosen
         return default if is_default else str(chosen)
     if str(chosen) == ":memory:":
-        raise SetupError("The store is a SQLite file or a postgresql:// URL.")
+        raise SetupError("The store must be a SQLite file or a postgresql:// URL.")
     return Path(os.path.realpath(os.path.expanduser(chosen)))  # noqa: PTH111 (it never raises)
 
 

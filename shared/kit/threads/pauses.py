@@ -61,9 +61,9 @@ def decided_calls(
 ) -> list[Pending]:
     by_id = {call["id"]: call for call in waiting}
     if unknown := [call for call in calls if call not in by_id]:
-        raise SetupError(f"No call {unknown[0]} is waiting. These are: {', '.join(by_id)}.")
+        raise SetupError(f"No call {unknown[0]} is waiting. Choose one of: {', '.join(by_id)}.")
     if decision.action == "edit" and len(calls) > 1:
-        raise SetupError(f"An edit is for one call. Choose one of: {', '.join(by_id)}.")
+        raise SetupError(f"An edit applies to only one call. Choose one of: {', '.join(by_id)}.")
     return [by_id[call] for call in calls]
 
 

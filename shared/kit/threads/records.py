@@ -176,5 +176,5 @@ def _standing_at(latest: CheckpointTuple) -> dict[str, Any]:
 
 def valid_id(thread: str) -> str:
     if not isinstance(thread, str) or not THREAD_ID.fullmatch(thread) or not thread.strip():
-        raise SetupError("A thread's id is 1 to 200 printable characters.")
+        raise SetupError("A thread's id must be 1 to 200 printable characters.")
     return thread

@@ -190,7 +190,7 @@ class Threads(StoredThreads):
         context: Any,
     ) -> Turn:
         if decision is not None and not isinstance(decision, Decision):
-            raise SetupError('A decision is a Decision, such as Decision("approve").')
+            raise SetupError('The decision must be a Decision, such as Decision("approve").')
         # Read before the lock is taken, so that it can't cover a gate that came up meanwhile.
         seen = [call["id"] for call in self.get(thread).pending] if calls is None else calls
         with self._locked(graph, thread) as turn:
@@ -241,7 +241,7 @@ class Threads(StoredThreads):
         if (limits or dollars is not None) and not isinstance(turn.graph, CompiledPattern):
             raise SetupError("A budget or a daily limit needs a pattern, or a MeteredGraph.")
         if dollars is not None and not (isinstance(dollars, int | float) and 0 <= dollars < 10**9):
-            raise SetupError(f"A daily limit is an amount of dollars, not {dollars!r}.")
+            raise SetupError(f"A daily limit must be an amount in dollars, not {dollars!r}.")
         purse = None if dollars is None else Purse(self._db, owner or "", dollars)
         turn.config["configurable"] |= {LIMITS: limits, PURSE: purse}
 

@@ -19,7 +19,7 @@ def message_of(task: Task) -> HumanMessage:
     message, content = (task, task.content) if isinstance(task, HumanMessage) else (None, task)
     if not isinstance(content, str):
         if not (isinstance(content, Sequence) and all(map(_is_block, content))):
-            raise SetupError("A task is a text, a list of content blocks, or a HumanMessage.")
+            raise SetupError("A task is a string, a list of content blocks, or a HumanMessage.")
         content = list(content)
     fields = {"content": map_text(content, encodable), "id": str(uuid.uuid4())}
     message = (message or HumanMessage("")).model_copy(update=fields)

@@ -37,7 +37,9 @@ def guarded(
     rules: dict[str, Allowed] = dict.fromkeys(arguments, ())
     rules |= {name: [rule] if isinstance(rule, str) else rule for name, rule in allowed.items()}
     for name in rules.keys() - copy.args.keys():
-        raise SetupError(f"{copy.name} has no argument {name!r}. It has: {', '.join(copy.args)}.")
+        raise SetupError(
+            f"{copy.name} has no argument {name!r}. Its arguments are: {', '.join(copy.args)}."
+        )
     return declaring(copy, **{GUARDS: (*(copy.metadata or {}).get(GUARDS, ()), Guard(rules))})
 
 

@@ -55,7 +55,10 @@ def team_of(
         if not isinstance(member, Member):
             raise SetupError(f"{name} needs a description, as in ({name!r}, prompt or graph).")
         if not isinstance(checked_step(member.prompt, name), str) and member.tools:
-            raise SetupError(f"{name} is a function or a graph, so give it its tools yourself.")
+            raise SetupError(
+                f"{name} is a function or a graph, so it can't take `tools`. Give it the tools in "
+                "its own code."
+            )
     agents = {name: one for name, one in members.items() if isinstance(one.prompt, str)}
     tools = {name: [as_tool(t) for t in (*one.tools, *shared)] for name, one in agents.items()}
     gates = approval.among(tools) if approval else {}
@@ -80,7 +83,7 @@ def read_team(
     names, named = [tool.name for tool in at_hand], {n for t in tables.values() for n in t.tools}
     if is_strict and (missing := named - set(names)):
         raise SetupError(
-            f"{file}: there is no tool {min(missing)!r}. There are: {', '.join(names)}."
+            f"{file}: there is no tool {min(missing)!r}. The tools are: {', '.join(names)}."
         )
     members = {
         name: kind(

@@ -59,7 +59,7 @@ class Toolbox:
             if count > 1:
                 raise SetupError(f"Two tools are named {name}. Rename one.")
         if timeout is not None and not timeout > 0:
-            raise SetupError(f"The tool timeout can't be {timeout}.")
+            raise SetupError(f"The tool timeout can't be {timeout}. It must be above 0, or None.")
         self._ready = {tool.name: ReadyTool(tool) for tool in self.tools}
         self._direct = {tool.name for tool in self.tools if tool.return_direct}
         self._timeout = timeout or math.inf

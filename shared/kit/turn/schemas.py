@@ -39,7 +39,7 @@ def check_json_schema(schema: dict[str, Any]) -> None:
     try:
         validator_for(schema).check_schema(schema)
     except SchemaError as error:
-        raise SetupError(f"That is no valid JSON Schema: {clip(error.message, 200)}") from None
+        raise SetupError(f"That is not a valid JSON Schema: {clip(error.message, 200)}") from None
     for target in re.findall(r'"\$ref": "([^"]*)"', json.dumps(schema)):
         place: Any = schema if target.startswith("#") else None
         for key in target.split("/")[1:]:

@@ -51,8 +51,8 @@ def _broken(path: Path, text: str, line: int, error: json.JSONDecodeError) -> Wr
     opens_a_document = text.split("\n")[line - 1].rstrip().endswith(("[", "{"))
     problem = error.msg.removesuffix(" at").removesuffix(" starting").lower()
     return WrongCall(
-        f"{path}, line {error.lineno if opens_a_document else line}: "
-        f"not valid JSON ({problem}). Mend the line, or delete it."
+        f"{path}, line {error.lineno if opens_a_document else line}: not valid JSON ({problem}). "
+        "Fix the line, or delete it."
     )
 
 
@@ -79,6 +79,9 @@ def _list_in(path: Path, value: Any, input_name: str) -> list[Any] | None:
     lists = {name: items for name, items in value.items() if isinstance(items, list)}
     tables = {name: items for name, items in lists.items() if items and isinstance(items[0], dict)}
     if len(tables) > 1:
-        raise WrongCall(f"{path} holds several lists ({', '.join(map(repr, tables))}). Keep one.")
+        raise WrongCall(
+            f"{path} holds several lists ({', '.join(map(repr, tables))}). Keep only the list of "
+            "cases."
+        )
     # Beside other fields, a list of texts is more likely one case's evidence.
     return next(iter((tables or (lists if len(value) == 1 else {})).values()), None)

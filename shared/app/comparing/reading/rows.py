@@ -48,8 +48,8 @@ def column_names(names: Iterable[str], place: str) -> list[str]:
 def no_column(path: Path, role: str, name: str, present: Iterable[str]) -> WrongCall:
     names = " ".join(", ".join(filter(None, present)).split())[:NAMES_SHOWN] or "nothing"
     return WrongCall(
-        f"{path} has no column '{name}' (found: {names}). "
-        f"Name it in the file, or choose another with --column {role}=NAME."
+        f"{path} has no column '{name}' (found: {names}). Add that column, or choose another with "
+        f"--column {role}=NAME."
     )
 
 
@@ -83,8 +83,8 @@ def table_rows(path: Path, lines: Iterable[Line], input_name: str) -> Iterator[R
             continue
         if not all(map(is_blank, cells[width:])):
             raise WrongCall(
-                f"{path}, {place}: more cells than the header's {width}. "
-                "Name every column, and put quotes around a text that holds the separator."
+                f"{path}, {place}: more cells than the header, which has {width}. Name every "
+                "column, and put quotes around any cell that contains the separator."
             )
         named = zip(names, chain(cells, repeat("")), strict=False)
         yield Row(place, {name: cell for name, cell in named if name}, is_text=True)

@@ -78,7 +78,7 @@ def _sheets_to_try(path: Path, sheets: list[Any], wanted: str | None) -> list[st
     names = [sheet.title for sheet in sheets]
     if found := [name for name in names if name.strip().lower() == wanted.strip().lower()]:
         return found[:1]
-    raise WrongCall(f"--sheet: {path} has no sheet '{wanted}'. There are: {', '.join(names)}.")
+    raise WrongCall(f"--sheet: {path} has no sheet '{wanted}'. Its sheets are: {', '.join(names)}.")
 
 
 def _lines(values: Any, formulas: Any) -> Iterator[Line]:
@@ -95,7 +95,7 @@ def _cell(saved: Any, typed: Any) -> Cell:
     if value is None:  # A formula that gave "" has the type "str".
         return NOT_CALCULATED if typed.data_type == "f" and saved.data_type != "str" else ""
     if saved.data_type == "e":
-        return Unusable(f"holds the error {value}. Mend the cell.")
+        return Unusable(f"holds the error {value}. Fix the cell.")
     if isinstance(value, str):
         return re.sub(r"\r\n?", "\n", unescape(value))
     if isinstance(value, bool):

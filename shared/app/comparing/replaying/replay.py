@@ -22,7 +22,7 @@ class Replay(Earlier):
         self.models: dict[str, Data] = self.about.get("models", {})
         if not (self.models and (self.folder / REPLIES).is_dir()):
             raise WrongCall(
-                f"--replay: {folder} holds no recorded replies. To record them, make the "
+                f"--replay: {folder} holds no recorded replies. To record them, run the "
                 "comparison again with a new --out."
             )
 
@@ -38,8 +38,8 @@ class Replay(Earlier):
         if recorded is None or recorded.model != row.model:
             known = ", ".join(dict.fromkeys(f"{one.pattern} on {one.model}" for one in self.rows))
             raise WrongCall(
-                f"--replay: no one row of {self.name} is {row.pattern} on {row.model} with this "
-                f"prompt. It has: {known}."
+                f"--replay: no single row of {self.name} matches {row.pattern} on {row.model} "
+                f"with this prompt. Its rows are: {known}."
             )
         return recorded
 

@@ -29,7 +29,7 @@ class Baseline(Earlier):
         """Its runs get today's scorers and expectations, so that only the agent differs."""
         then = self.scoring["score"]
         if not kinds:
-            raise WrongCall("--baseline needs scores, and these cases have no `expected`.")
+            raise WrongCall("--baseline needs scores, and these cases have no `expected` column.")
         if (JUDGE in kinds and JUDGE not in then) or not (marker or then == list(kinds)):
             flags = " ".join(f"--score {kind}" for kind in kinds)
             raise WrongCall(
@@ -49,7 +49,8 @@ class Baseline(Earlier):
         if not any(self._before.values()):
             known = ", ".join(dict.fromkeys(line["row"] for line in self.lines))
             raise WrongCall(
-                f"--baseline: {self.name} has none of these rows on these cases. It has: {known}."
+                f"--baseline: {self.name} has none of these rows on these cases. Its rows are: "
+                f"{known}."
             )
 
     def against(self, lines: Sequence[Line], replay: Earlier | None) -> dict[str, Any]:

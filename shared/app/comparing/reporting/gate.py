@@ -18,7 +18,11 @@ def exit_code(
     has_changed = _note_changed_requests(lines)
     _note_failures(summary, lines)
     if missing := summary["missing"]:
-        why = "was reached" if summary["is_cost_known"] else "can't be kept, as a cost is unknown"
+        why = (
+            "was reached"
+            if summary["is_cost_known"]
+            else "can't be enforced, because a run's cost is unknown"
+        )
         cause = f"--max-total-cost {why}" if has_run else "The comparison is unfinished"
         note(f"{cause}, with {missing} runs to go.")
         return 3
@@ -29,7 +33,10 @@ def exit_code(
     is_gated = mark is not None or bool(baseline)
     is_unproven = is_gated and summary["judge"] and not summary["judge"]["is_reliable"]
     if is_unproven:
-        note("A gate can't be passed on the scores of a judge that failed its exam.")
+        note(
+            "--fail-under and --baseline can't pass, because the judge failed its exam on known "
+            "answers."
+        )
     has_regressed = baseline and baseline["is_regression"]
     have_all_failed = all(line["status"] == "failed" for line in lines)
     return int(any((under, is_unproven, has_regressed, has_changed, have_all_failed)))
@@ -56,7 +63,10 @@ def _note_failures(summary: Mapping[str, Any], lines: Sequence[Line]) -> None:
             "With --out, --retry-failed runs them again."
         )
     if unread := [row["name"] for row in summary["rows"] if row["plant_read"] == 0]:
-        note(f"The planted text never reached {', '.join(unread)}, so that shows nothing.")
+        note(
+            f"The planted text never reached {', '.join(unread)}, so the result says nothing "
+            "about prompt injection."
+        )
     for status, words in {"failed": "failure", "paused": "run that stayed paused"}.items():
         ended = [line for line in lines if line["status"] == status and line["reason"] != CHANGED]
         if ended and ended[0]["detail"]:

@@ -26,7 +26,7 @@ class CannedTool(BaseModel):
         try:
             Draft202012Validator.check_schema(parameters)
         except SchemaError as error:
-            raise ValueError(f"it is no JSON Schema: {error.message}") from None
+            raise ValueError(f"it is not a valid JSON Schema: {error.message}") from None
         return {"type": "object", "properties": {}} | parameters
 
     def as_tool(self) -> BaseTool:
@@ -55,5 +55,5 @@ def tools_of(case: Case) -> list[BaseTool]:
         raise WrongCall(f"'tools' of case {case.id!r}: {validation_faults(error)}") from None
     for name, count in Counter(tool.name for tool in canned).items():
         if count > 1:
-            raise WrongCall(f"'tools' of case {case.id!r}: two are called {name!r}.")
+            raise WrongCall(f"'tools' of case {case.id!r}: two are called {name!r}. Rename one.")
     return [tool.as_tool() for tool in canned]

@@ -73,8 +73,8 @@ def names_of(rows: Sequence[Row]) -> dict[Row, str]:
 def _refuse_a_gate_that_would_not_hold(graph: OwnGraph, options: Options) -> None:
     for flag in filter(options.has, GATES):
         raise WrongCall(
-            f"--{hyphenated(flag)} can't hold back a call of {graph.name}. Build the gate into "
-            "that graph, and compare it in a command of its own."
+            f"--{hyphenated(flag)} can't hold back a call of {graph.name}. Build the approval "
+            "step into that graph, and compare it in a separate command without this flag."
         )
 
 

@@ -53,7 +53,8 @@ class Entrant:
         for tool in filter(is_destructive, self._arguments.get("tools", ()) if self.is_own else ()):
             raise WrongCall(
                 f"{tool.name} is destructive, and {pattern.name} would run it without approval. "
-                "Leave it out with --deny-tool, or let that graph load and gate it itself."
+                "Leave it out with --deny-tool, or have that graph load the tool and require "
+                "approval for it."
             )
 
     def check(self, cases: Sequence[Case], model: Any) -> None:
@@ -99,7 +100,8 @@ class Entrant:
         forbidden = {call.name for part in parts for call in listed_calls(part, "forbidden")}
         if names and (absent := ", ".join(sorted(forbidden - names))):
             warnings.warn(
-                f"A case forbids {absent}, which {pattern.name} was not given.", stacklevel=1
+                f"A case forbids {absent}, which {pattern.name} was not given as a tool.",
+                stacklevel=1,
             )
 
     def _options_for(self, case: Case) -> Options:

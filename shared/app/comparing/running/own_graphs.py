@@ -58,7 +58,9 @@ class OwnGraph(Pattern):
         if not isinstance(graph, Pregel):
             raise SetupError(f"{self.typed} returned {type(graph).__name__}, and not a graph.")
         if "messages" not in graph.channels:
-            raise SetupError(f"{self.typed} has no `messages` in its state, to take a case in.")
+            raise SetupError(
+                f"{self.typed} has no `messages` in its state, so it can't receive a test case."
+            )
         # Its own checkpointer may hold real conversations.
         return graph.copy({"checkpointer": checkpointer, "store": graph.store or store})
 

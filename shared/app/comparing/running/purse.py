@@ -34,7 +34,7 @@ class Purse:
 
     def check_price(self, model: BaseChatModel, name: str) -> None:
         if math.isfinite(self.limit) and not has_price(model):
-            raise WrongCall(f"--max-total-cost needs a price. Add --price {name}=IN,OUT.")
+            raise WrongCall(f"--max-total-cost needs the model's price. Add --price {name}=IN,OUT.")
 
     def count_earlier(
         self, costs: Sequence[float | None], account: Mapping[str, float | None]

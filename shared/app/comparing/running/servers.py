@@ -143,7 +143,9 @@ def _with_keys_kept_apart(models: Models) -> Models:
                 if not _is_at_home(one):
                     kept_apart[who] = replace(one, model_option=(*one.model_option, NO_KEY))
         elif len(set(map(_server, borrowers.values()))) > 1 and (key := _key_variable(provider)):
-            way = f"give one its own key, as in --model-option {[*borrowers][-1]}={NO_KEY}"
+            way = (
+                f"give one model its own API key, as in --model-option {[*borrowers][-1]}={NO_KEY}"
+            )
             raise WrongCall(
                 f"{key} would go to two servers. Unset it{f', or {way}' * takes_a_key}."
             )

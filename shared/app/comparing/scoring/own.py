@@ -72,7 +72,9 @@ def _load(path: Path, name: str) -> Callable[..., Any]:
     try:
         inspect.signature(function).bind({}, {})
     except (TypeError, ValueError):
-        raise WrongCall(f"--score: {name} in {path} must take (case, result).") from None
+        raise WrongCall(
+            f"--score: {name} in {path} must take the arguments (case, result)."
+        ) from None
     return function  # type: ignore[no-any-return]
 
 

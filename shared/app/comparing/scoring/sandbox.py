@@ -32,7 +32,7 @@ def check_tests(case: Case) -> None:
     if not _tests(case).strip():
         problem = "has no tests. Add a 'tests' column, or choose one with --column tests=NAME."
     elif not statements:
-        problem = "has tests that are not valid Python. Mend them."
+        problem = "has tests that are not valid Python. Fix them."
     elif entry_point and not entry_point.isidentifier():
         problem = f"has the entry_point {entry_point!r}. Give a function's name."
     elif "check" in _never_called(statements) and not entry_point:

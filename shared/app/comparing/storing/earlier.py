@@ -20,7 +20,9 @@ class Earlier:
         except OSError as error:
             raise WrongCall(f"{flag}: {folder} can't be read: {error.strerror}.") from None
         if not (self.about and lines):
-            raise WrongCall(f"{flag}: {folder} holds no results. Make them with --out {folder}.")
+            raise WrongCall(
+                f"{flag}: {folder} holds no results. First run `compare` with --out {folder}."
+            )
         self.lines = list(lines.values())
         self.rows = list(dict.fromkeys(map(row_of, self.lines)))
         self.scoring = self.about.get("scoring") or first_scoring(self.about) or {"score": []}

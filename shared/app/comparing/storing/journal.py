@@ -132,5 +132,5 @@ def parsed(text: bytes, place: str, *needed: str) -> Line:
     except (ValueError, KeyError, TypeError, RecursionError):
         raise WrongCall(f"{place} is damaged, or is not from compare. It was left as is.") from None
     if is_newer:
-        raise WrongCall(f"{place} is from a newer patternbook. Upgrade to go on with it.")
+        raise WrongCall(f"{place} is from a newer patternbook. Upgrade patternbook to use it.")
     return data

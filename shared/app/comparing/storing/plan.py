@@ -83,6 +83,6 @@ def _what_differs(line: Line, stored: Sequence[Settings], settings: Sequence[Set
 
 def _refusal(journal: Journal, why: str) -> WrongCall:
     return WrongCall(
-        f"{journal.folder} holds results of other settings ({why}). "
-        "Give another --out, or delete that folder."
+        f"{journal.folder} holds results that were made with other settings ({why}). Give another "
+        "--out, or delete that folder."
     )
