@@ -26,13 +26,17 @@ theme:
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
 
-plugins: [search, offline]
+plugins:
+  - search:
+      # Words end at spaces, punctuation and hyphens, but --max-cost and graph.py stay whole.
+      separator: '[\s,:;!?=/"`()\[\]{}]+|\.(?!py\b)|&[lg]t;|(?<!--[\w-]*)\b-\b'
+  - offline
 hooks: [docs/hooks.py]
 watch: [patterns]
 extra:
   polyfills: [assets/iframe-worker.js]
 extra_css: [assets/site.css, assets/lab.css]
-extra_javascript: [assets/lab.js]
+extra_javascript: [assets/lab.js, assets/search.js]
 
 exclude_docs: |
   *.py
@@ -69,7 +73,8 @@ nav:
       - tutorial/exercises.md
       - lab.md
       - mistakes.md
-      - Primer: primer.md
+      - primer.md
+      - glossary.md
   - Guides:
       - Run:
           - running.md
@@ -83,6 +88,7 @@ nav:
           - prompts.md
           - steps.md
           - messages.md
+          - streaming.md
           - limits.md
           - approval.md
           - trust.md

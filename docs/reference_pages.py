@@ -11,14 +11,18 @@ import click
 from patternbook.app.cli import cli
 
 KIT = Path(__file__).parents[1] / "shared" / "kit"
+BOOSTED = "---\nsearch:\n  boost: 4\n---"  # so that a search for a flag finds its definition first
 FIRST_GROUPS = ["turn", "calls", "tools", "models", "approval", "threads", "ready"]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def command_line() -> str:
-    intro = "Every command and flag, as `--help` gives them. Each command also takes `-h`."
+    intro = (
+        "This page lists every command and flag of the `patternbook` program. "
+        "To read the same text in a terminal, add `--help` or `-h` to a command."
+    )
     return "\n\n".join(
-        ["# Command line", intro, *_command(click.Context(cli, None, "patternbook"))]
+        [BOOSTED, "# Command line", intro, *_command(click.Context(cli, None, "patternbook"))]
     )
 
 
@@ -31,7 +35,7 @@ def _command(context: click.Context) -> Iterator[str]:
     options = [one for one in command.params if isinstance(one, click.Option)]
     rows = [
         f"| `{record[0]}` | {_prose(record[1]).replace('|', '&#124;')}"
-        f"{' May be repeated.' if option.multiple else ''} |"
+        f"{' You can repeat this flag.' if option.multiple else ''} |"
         for option in options
         if (record := option.get_help_record(context))
     ]
@@ -52,7 +56,12 @@ def kit() -> str:
             names = groups.setdefault(line.module.partition(".")[0], [])
             names += [(alias.name, file) for alias in line.names]
 
-    parts = ["# The kit", "Import these names from `patternbook.kit`. Its sub-modules are private."]
+    intro = (
+        "The kit is the library of helpers that all the patterns share. This page lists its public "
+        "classes, functions and types. Import them from `patternbook.kit` itself, as in "
+        "`from patternbook.kit import Budget`, because its submodules are private."
+    )
+    parts = ["# The kit", intro]
     for group, names in groups.items():
         home = KIT / group / "__init__.py" if (KIT / group).is_dir() else KIT / f"{group}.py"
         summary = (ast.get_docstring(_parsed(home)) or "").partition("\n\n")[0]
