@@ -5,6 +5,7 @@
 <!-- run: NAME -->      its recorded run
 <!-- lab -->            the ReAct lab
 <!-- copy sizes -->     the size of each pattern's copy
+<!-- sections: FILE --> a Markdown file of the checkout, with its headings one level lower
 """
 
 import re
@@ -16,14 +17,18 @@ import copy_sizes
 import pattern_pages
 import reference_pages
 from diagrams import graph_of, svg_of
-from lab.embed import player_for, react_lab
-from links import Links
+from lab.embed import player_for, purposes_in, react_lab
+from links import ROOT, Links
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 COPY_SIZES = "<!-- copy sizes -->"
 MARKER = re.compile(r"<!-- (catalogue|graph|run|lab)(?:: ([\w-]+))? -->")
+SECTIONS = re.compile(r"<!-- sections: (\S+) -->")
+TABLE_OR_CODE = re.compile(r"<table>.*?</table>|<code>.*?</code>", re.DOTALL)
+TAG_OR_HYPHENATED = re.compile(r"<[^>]*>|((?<![\w.])[\w.]*-+\w[\w.-]*)")
+LONGEST_UNBROKEN = 32  # characters: a longer word would not fit on a phone
 
 
 def on_config(config: MkDocsConfig) -> None:
@@ -39,7 +44,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     links = Links()
     for file in files.documentation_pages():
         folder = Path(config.docs_dir, file.src_uri).parent
-        file.content_string = links.rewritten(file.content_string, folder, file.src_uri)
+        markdown = links.rewritten(file.content_string, folder, file.src_uri)
+        file.content_string = SECTIONS.sub(_sections, markdown)
         if COPY_SIZES in file.content_string:
             file.content_string = file.content_string.replace(COPY_SIZES, copy_sizes.table())
 
@@ -69,24 +75,44 @@ def on_page_content(html: str, page: Page, files: Files, **_: object) -> str:
             case "run":
                 return _player(marker[2])
             case _:
-                return react_lab(_svg)
+                return react_lab(_svg, _purposes)
 
-    return MARKER.sub(filled, html)
+    return MARKER.sub(filled, _with_whole_names(html))
+
+
+def _sections(marker: re.Match[str]) -> str:
+    return re.sub(r"(?m)^#", "##", (ROOT / marker[1]).read_text("utf-8"))
+
+
+def _with_whole_names(html: str) -> str:
+    """A browser may end a line at any hyphen, even in `--max-cost`, and CSS alone can't stop it."""
+
+    def whole(found: re.Match[str]) -> str:
+        fits = found[1] and len(found[1]) <= LONGEST_UNBROKEN
+        return f'<span class="whole">{found[1]}</span>' if fits else found[0]
+
+    return TABLE_OR_CODE.sub(lambda part: TAG_OR_HYPHENATED.sub(whole, part[0]), html)
+
+
+_graph = cache(graph_of)
 
 
 @cache
 def _svg(name: str) -> str:
-    return svg_of(graph_of(name))
+    return svg_of(_graph(name))
+
+
+def _purposes(name: str) -> dict[str, str]:
+    return purposes_in(_graph(name))
 
 
 def _player(name: str) -> str:
-    return player_for(name, _svg(name))
+    return player_for(name, _svg(name), _purposes(name))
 
 
 def _figure(name: str) -> str:
-    caption = (
-        "<figcaption>Drawn from the compiled graph. A dashed edge is conditional.</figcaption>"
-    )
+    said = "This diagram is drawn from the compiled graph. Dashed arrows are conditional edges."
+    caption = f"<figcaption>{said}</figcaption>"
     return f'<figure class="diagram" data-search-exclude>{_svg(name)}{caption}</figure>'
 
 

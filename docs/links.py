@@ -4,7 +4,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from pattern_pages import address_of_folder
+from pattern_pages import address_of_folder, anchor_of, source_files
 
 DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
@@ -38,8 +38,8 @@ class Links:
         if folder.parent == ROOT / "patterns" and (folder / "pattern.toml").exists():
             if file in (folder, folder / "README.md"):
                 return address_of_folder(folder.name)
-            if file.name == "graph.py":
-                return f"{address_of_folder(folder.name)}#graphpy"
+            if file in source_files(folder):
+                return f"{address_of_folder(folder.name)}#{anchor_of(file.name)}"
         if file.is_relative_to(DOCS) and file.suffix != ".py":
             return file.relative_to(DOCS).as_posix()
         if file.is_relative_to(ROOT) and file.is_file():

@@ -1,4 +1,4 @@
-"""Each pattern's folder gets a page, made of its README, its recorded run and its `graph.py`.
+"""Each pattern's folder gets a page, made of its README, its recorded run and its source files.
 
 One more page sets their options side by side.
 """
@@ -6,6 +6,7 @@ One more page sets their options side by side.
 import ast
 import re
 from collections import Counter
+from html import escape
 from pathlib import Path
 
 from diagrams import patterns
@@ -13,7 +14,29 @@ from diagrams import patterns
 from patternbook.app.catalogue import Pattern, hyphenated
 
 PICTURE = re.compile(r"!\[[^\]]*\]\(graph\.svg\)")
-AFTER_THE_GRAPH = re.compile(r"^(?=## Where it fits)|\Z", re.MULTILINE)
+AFTER_THE_GRAPH = re.compile(r"^## The graph$.*?(?=^## )|\Z", re.MULTILINE | re.DOTALL)
+RUN = """
+## Step through a run
+
+<!-- run: {name} -->
+
+This example was chosen to show how the pattern works, and is no measure of its quality (see
+[how the runs are recorded](../../docs/lab.md)).
+
+"""
+# The code is kept out of the search index, where it would bury the pages that explain it.
+SOURCE_FILE = """\
+<details class="source" id="{anchor}" markdown{state}>
+<summary><code>{name}</code> {about}</summary>
+<section data-search-exclude markdown>
+
+````python
+{code}
+````
+
+</section>
+</details>
+"""
 
 IN_EVERY_PATTERN = ("budget", "checkpointer")
 SHARED_OPTIONS = {  # each with the page that explains it
@@ -28,19 +51,21 @@ SHARED_OPTIONS = {  # each with the page that explains it
 OPTIONS = """\
 # Options by pattern
 
-Every `build_graph` takes a `model`, a [`budget`](../limits.md#budgets) and a `checkpointer`. These
-tables show its other arguments, and are made from its signature.
+This page shows which arguments each pattern's `build_graph` function accepts. Every pattern takes a
+`model`, a [`budget`](../limits.md#budgets) and a `checkpointer`, so the tables leave those three
+out. The tables are generated from the functions' signatures.
 
 ## Shared options
 
-Each heading links to the page that explains it.
+Several patterns accept these arguments. Each column heading links to the guide for that argument.
 
 {shared}
 
-## Each pattern's own
+## Each pattern's own options
 
-An argument is shown with its default. One without a default is required. The pattern's page says
-what each one means, and [Steps](../steps.md) says which of them take a function or a graph.
+Each argument is shown with its default value. If no default is shown, the argument is required.
+The pattern's page explains what its arguments mean. [Steps](../steps.md) lists the arguments that
+also accept your own function or graph.
 
 {own}
 """
@@ -69,9 +94,60 @@ def page(pattern: Pattern, has_run: bool) -> str:
     text, pictures = PICTURE.subn(graph, _read(pattern, "README.md"))
     added = "" if pictures else f"\n{graph}\n\n"
     if has_run:
-        added += f"\n## Step through a run\n\n<!-- run: {pattern.name} -->\n\n"
-    text = AFTER_THE_GRAPH.sub(added, text, count=1)
-    return f"{text}\n## graph.py\n\n````python\n{_read(pattern, 'graph.py')}\n````\n"
+        added += RUN.format(name=pattern.name)
+    text = AFTER_THE_GRAPH.sub(lambda section: section[0] + added, text, count=1)
+    return f"{text}\n{_source_code(pattern)}"
+
+
+def source_files(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("*.py")) if file.read_bytes().strip()]
+
+
+def anchor_of(file_name: str) -> str:
+    return file_name.replace(".", "")
+
+
+def _source_code(pattern: Pattern) -> str:
+    files = source_files(pattern.folder)
+    files.sort(key=lambda file: file.name not in ("graph.py", "run.py"))
+    demo = [file for file in files if file.name in ("run.py", *pattern.demo)]
+    own = [file for file in files if file not in demo]
+    parts = [
+        "## Source code",
+        "The pattern's code starts in `graph.py`. It imports shared helpers from "
+        "[the kit](../../docs/reference/kit.md).",
+    ]
+    if others := _patterns_imported_by(own):
+        parts[-1] += f" It also builds on the code of {others}, which `patternbook copy` includes."
+    parts += map(_source_file, own)
+    parts.append("The remaining code is the demo that `patternbook run` starts.")
+    if others := _patterns_imported_by(demo):
+        parts[-1] += f" The demo builds on the code of {others}."
+    return "\n\n".join([*parts, *map(_source_file, demo)])
+
+
+def _source_file(file: Path) -> str:
+    code = file.read_text("utf-8")
+    about = escape((ast.get_docstring(ast.parse(code)) or "").partition("\n")[0])
+    return SOURCE_FILE.format(
+        anchor=anchor_of(file.name),
+        state=" open" if file.name == "graph.py" else "",
+        name=file.name,
+        about=re.sub(r"`([^`]+)`", r"<code>\1</code>", about),
+        code=code.rstrip(),
+    )
+
+
+def _patterns_imported_by(files: list[Path]) -> str:
+    """Links to their source, from each `from ..other_pattern.graph import ...`."""
+    folders = {
+        node.module.partition(".")[0]
+        for file in files
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.level == 2 and node.module
+    }
+    links = [f"[{hyphenated(name)}](../{name}/graph.py)" for name in sorted(folders - {"kit"})]
+    return " and ".join(links)
 
 
 def options() -> str:

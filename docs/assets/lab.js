@@ -14,6 +14,7 @@
     state: "State",
     approval: "Approval",
     answer: "Answer",
+    silent: "No message",
   };
   const TERMINALS = { __start__: "START", __end__: "END" };
   const LONGEST_SPOKEN = 200; // characters of a message that a screen reader announces
@@ -28,6 +29,8 @@
 
   const box = (name, ...children) => element("div", { class: `lab-${name}` }, ...children);
   const span = (name, ...children) => element("span", { class: `lab-${name}` }, ...children);
+  // Without "off", the browser's Back button restores a control's value, but not the run shown.
+  const control = (attributes) => element("input", { autocomplete: "off", ...attributes });
   const number = (value) => value.toLocaleString("en");
   const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
   const percent = (share) => `${Math.round(share * 100)}%`;
@@ -37,10 +40,40 @@
   const endingOf = (run) => run.status + (run.reason ? ` (${run.reason})` : "");
   const placeOf = (step) =>
     (TERMINALS[step.node] ?? step.node) + (step.inner ? ` › ${step.inner}` : "");
+  const isStart = (step) => step.node === "__start__";
+
+  // A step with no messages gets one that says what its node did.
+
+  function accountOf(run, index, purposes) {
+    const [{ node }, following] = run.steps.slice(index);
+    const isLastTurn = !run.steps.slice(index + 1).some(isStart);
+    const reason = isLastTurn ? run.reason : null;
+    const isAtCap = reason === "model_call_limit";
+    if (node === "begin") return "This node starts the turn, and clears any earlier result.";
+    if (node === "wrap_up" && isAtCap) {
+      return "No model call is left to write an answer, so this node lists the work done so far.";
+    }
+    if (following?.node === "wrap_up" && reason) {
+      if (!isAtCap) return `The work stops here (${reason}), and the run goes to wrap_up.`;
+      return isRound(following)
+        ? "The cap leaves only one model call, and that call is kept for wrap_up. The work stops here."
+        : "The cap allows no more model calls. The work stops here, and the run goes to wrap_up.";
+    }
+    const purpose = purposes[node] ? ` Its docstring says: “${purposes[node]}”` : "";
+    return `This node ran and reported nothing.${purpose}`;
+  }
+
+  function fillSilentSteps(run, purposes) {
+    run.steps.forEach((step, index) => {
+      if (step.messages.length) return;
+      step.messages.push({ kind: "silent", text: accountOf(run, index, purposes) });
+    });
+  }
 
   // What a step shows. Each of these takes the steps so far.
 
-  function lightUp(graph, steps) {
+  function lightUp(graph, stepsOfAllTurns) {
+    const steps = stepsOfAllTurns.slice(Math.max(0, stepsOfAllTurns.findLastIndex(isStart)));
     const [now, before] = [steps.at(-1), steps.findLast((s) => s.node !== steps.at(-1).node)];
     for (const node of graph.querySelectorAll(".node")) {
       const name = node.dataset.node;
@@ -54,19 +87,24 @@
   }
 
   function messageItems(run, steps) {
-    const lastReply = steps.flatMap((s) => s.messages).findLast((m) => m.kind === "reply")?.text;
+    const starts = run.steps.filter(isStart);
+
+    function where(step, kind) {
+      // A recording has the status of its last turn only.
+      if (kind === "answer" && step === run.steps.at(-1)) return endingOf(run);
+      const turn = starts.indexOf(step) + 1;
+      return turn && starts.length > 1 ? `turn ${turn} of ${starts.length}` : placeOf(step);
+    }
+
     return steps.flatMap((step) =>
-      step.messages.map(({ kind, text }) => {
-        const isAnswer = kind === "answer";
-        const where = isAnswer ? endingOf(run) : placeOf(step);
-        const isRepeat = isAnswer && text === lastReply;
-        return element(
+      step.messages.map(({ kind, text }) =>
+        element(
           "li",
           { "data-kind": kind, class: step === steps.at(-1) ? "lab-now" : "" },
-          box("head", span("kind", KINDS[kind]), span("where", where)),
-          isRepeat ? box("aside", "The last reply, as it stands.") : box("text", text),
-        );
-      }),
+          box("head", span("kind", KINDS[kind]), span("where", where(step, kind))),
+          box("text", text),
+        ),
+      ),
     );
   }
 
@@ -88,11 +126,11 @@
   function tokenTotal(run, steps) {
     const rounds = steps.filter(isRound);
     const total = rounds.reduce((sum, step) => sum + step.tokens, 0);
-    const shown = `${counted(total, "token")} in ${counted(rounds.length, "round")}`;
+    const shown = `${counted(total, "input token")} in ${counted(rounds.length, "round")}`;
     const unseen = run.model_calls - run.steps.filter(isRound).length;
     if (unseen <= 0) return shown;
-    const hidden = `This graph keeps ${counted(unseen, "model call")} out of its stream`;
-    return `${hidden}. The whole run read ${counted(run.input_tokens, "token")}.`;
+    const hidden = `${counted(unseen, "model call")} that this graph does not stream`;
+    return `The whole run used ${counted(run.input_tokens, "input token")}, including ${hidden}.`;
   }
 
   function marks(run, steps, question) {
@@ -105,7 +143,7 @@
     const outcome =
       steps.length === run.steps.length
         ? span(run.score ? "good" : "bad", verdictOf(run))
-        : span("muted", "At the last step");
+        : span("muted", "Shown at the last step");
     return [
       box("title", `Evidence recall: ${percent(found.length / question.evidence.length)}`),
       element("ul", {}, ...items),
@@ -121,7 +159,7 @@
 
   function sourceOf(run) {
     return run.model
-      ? [span("badge", "Recorded"), ` from a real model, ${run.model}, as it came out.`]
+      ? [span("badge", "Recorded"), ` from a real model, ${run.model}, and not edited.`]
       : [span("badge lab-scripted", "Scripted"), " replies in the real graph. Tokens are estimates."];
   }
 
@@ -131,12 +169,13 @@
     const tallest = Math.max(1, ...runs.flatMap((r) => r.steps.map((step) => step.tokens ?? 0)));
     const back = element("button", { type: "button" }, "Back");
     const next = element("button", { type: "button", class: "lab-next" }, "Next");
-    const slider = element("input", { type: "range", min: 0, "aria-label": "Step" });
+    const slider = control({ type: "range", min: 0, "aria-label": "Step" });
     const status = element("div", { class: "lab-status", role: "status", "aria-live": "polite" });
     const list = element("ol", { class: "lab-messages", tabindex: 0, "aria-label": "Messages" });
-    const bars = element("ol", { class: "lab-bars", "aria-label": "Tokens read in each round" });
+    const bars = element("ol", { class: "lab-bars", "aria-label": "Input tokens per round" });
     const [source, total, marking] = [box("source"), box("total"), box("marks")];
-    let run, at;
+    const caption = box("caption");
+    let run, graph, at;
 
     function show(wanted) {
       at = Math.max(0, Math.min(wanted, run.steps.length - 1));
@@ -149,7 +188,7 @@
       next.setAttribute("aria-disabled", at === run.steps.length - 1);
       const place = span("place", placeOf(steps[at]));
       status.replaceChildren(`${position}: `, place, span("spoken", ` ${spoken(steps[at])}`));
-      lightUp(graphs.find((graph) => !graph.hidden), steps);
+      lightUp(graph, steps);
       list.replaceChildren(...messageItems(run, steps));
       const newest = list.querySelector(".lab-now");
       list.scrollTop = newest ? newest.offsetTop - 8 : list.scrollHeight;
@@ -164,7 +203,11 @@
     function load(chosen) {
       const wasAtEnd = run && at === run.steps.length - 1; // so that endings can be compared
       run = chosen;
-      for (const graph of graphs) graph.hidden = graph.dataset.pattern !== run.pattern;
+      graph = graphs.find((one) => one.dataset.pattern === run.pattern);
+      for (const one of graphs) one.hidden = one !== graph;
+      fillSilentSteps(run, JSON.parse(graph.dataset.purposes));
+      caption.textContent = run.caption ?? "";
+      caption.hidden = !run.caption;
       source.replaceChildren(...sourceOf(run));
       slider.max = run.steps.length - 1;
       bars.hidden = !run.steps.some(isRound);
@@ -173,18 +216,30 @@
 
     const root = box(
       "player",
+      caption,
       source,
       box("controls", back, next, slider, status),
       box("stage", ...graphs, list),
-      box("figures", box("tokens", box("title", "Tokens read in each round"), bars, total), marking),
+      box("figures", box("tokens", box("title", "Input tokens per round"), bars, total), marking),
     );
-    root.tabIndex = -1; // a click anywhere in it lets the arrow keys work
+    root.tabIndex = -1; // a click anywhere in it gives it the keyboard
     back.addEventListener("click", () => show(at - 1));
     next.addEventListener("click", () => show(at + 1));
     slider.addEventListener("input", () => show(slider.valueAsNumber));
-    root.addEventListener("keydown", (event) => {
-      const wanted = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: Infinity }[event.key];
-      if (wanted === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+
+    // The arrow keys work whenever the player is in view, unless the focused element uses them.
+    function keysFor(target) {
+      const arrows = { ArrowLeft: at - 1, ArrowRight: at + 1 };
+      if (root.contains(target)) return { ...arrows, Home: 0, End: Infinity };
+      const { top, bottom } = root.getBoundingClientRect();
+      const isInView = bottom > 0 && top < innerHeight;
+      return isInView && !target.closest("input, pre, .md-typeset__scrollwrap") ? arrows : {};
+    }
+
+    document.addEventListener("keydown", (event) => {
+      const wanted = keysFor(event.target)[event.key];
+      const isShortcut = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+      if (wanted === undefined || isShortcut) return;
       event.preventDefault();
       show(wanted);
     });
@@ -196,7 +251,7 @@
   function radios(legend, options) {
     const name = `lab-${++groups}`;
     const labels = options.map(([value, text], index) => {
-      const input = element("input", { type: "radio", name, value });
+      const input = control({ type: "radio", name, value });
       input.checked = index === 0;
       return element("label", {}, input, element("span", {}, text));
     });
@@ -239,7 +294,7 @@
     ]);
     const way = radios("Pattern", [["loop", "ReAct loop"], ["single", "Single call"]]);
     const last = caps.length - 1;
-    const slider = element("input", { type: "range", min: 0, max: last, value: last });
+    const slider = control({ type: "range", min: 0, max: last, value: last });
     const shown = span("cap");
     const limit = element("fieldset", {}, element("legend", {}, "Call cap"), slider, shown);
     slider.setAttribute("aria-label", "Call cap");

@@ -20,6 +20,11 @@ def svg_for(name):
     return svg_of(graph_of(name))
 
 
+@cache
+def purposes_for(name):
+    return embed.purposes_in(graph_of(name))
+
+
 @pytest.fixture
 def opened(browser, tmp_path):  # noqa: F811
     visits = []
@@ -37,6 +42,24 @@ def opened(browser, tmp_path):  # noqa: F811
         assert seen.page.evaluate("document.documentElement.scrollWidth") <= WIDTH
         assert seen.troubles == []
         seen.page.close()
+
+
+@pytest.fixture
+def played(opened, tmp_path, monkeypatch):
+    """The player of a made-up recording."""
+
+    def play(pattern, steps, **fields):
+        recording = saved("faults/quoted-argument") | {"pattern": pattern, "steps": steps} | fields
+        (tmp_path / "patterns").mkdir()
+        (tmp_path / f"patterns/{pattern}.json").write_text(json.dumps(recording))
+        monkeypatch.setattr(embed, "RECORDINGS", tmp_path)
+        return opened(embed.player_for(pattern, svg_for(pattern), purposes_for(pattern)))
+
+    return play
+
+
+def step(node, **texts):
+    return {"node": node, "messages": [{"kind": kind, "text": texts[kind]} for kind in texts]}
 
 
 def saved(name):
@@ -57,7 +80,7 @@ def rounds(steps):
 
 
 def test_the_react_lab_steps_through_a_run_and_switches_to_others(opened):
-    page = opened(embed.react_lab(svg_for))
+    page = opened(embed.react_lab(svg_for, purposes_for))
     steps = saved("questions/one-fact.cap-4")["steps"]
     assert "Recorded from a real model, SmolLM" in page.inner_text(".lab-source")
 
@@ -65,7 +88,7 @@ def test_the_react_lab_steps_through_a_run_and_switches_to_others(opened):
     for count in range(2, len(steps) + 1):
         assert lit(page) == steps[count - 1]["node"]
         assert page.inner_text("[aria-live]").startswith(f"Step {count} of {len(steps)}")
-        messages = sum(len(step["messages"]) for step in steps[:count])
+        messages = sum(len(step["messages"]) or 1 for step in steps[:count])
         assert page.locator(".lab-messages li").count() == messages
         assert bars(page) == rounds(steps[:count])
         page.keyboard.press("ArrowRight")
@@ -95,17 +118,55 @@ def test_the_react_lab_steps_through_a_run_and_switches_to_others(opened):
     assert lit(page) == "__start__" and bars(page) == []
 
 
-def test_a_patterns_player_names_the_inner_node_and_shows_markup_as_text(
-    opened, tmp_path, monkeypatch
-):
+def test_a_patterns_player_names_the_inner_node_and_shows_markup_as_text(played):
     text = f"</script>{HOSTILE}{'W' * 200}"
-    step = {"node": "respond", "inner": "think", "messages": [{"kind": "reply", "text": text}]}
-    recording = saved("faults/loop") | {"pattern": "handoff", "steps": [step]}
-    (tmp_path / "patterns").mkdir()
-    (tmp_path / "patterns/handoff.json").write_text(json.dumps(recording))
-    monkeypatch.setattr(embed, "RECORDINGS", tmp_path)
-    page = opened(embed.player_for("handoff", svg_for("handoff")))
+    page = played("handoff", [step("respond", reply=text) | {"inner": "think"}], caption=HOSTILE)
 
     assert lit(page) == "respond" and page.inner_text(".lab-place").endswith("think")
     assert page.text_content(".lab-text") == text
-    assert page.locator(".lab-text *, .lab-spoken *").count() == 0
+    assert page.text_content(".lab-caption:visible") == HOSTILE
+    assert page.locator(".lab-text *, .lab-spoken *, .lab-caption *").count() == 0
+
+
+def test_the_arrow_keys_need_no_click_but_only_move_a_player_in_view(opened):
+    lab = embed.react_lab(svg_for, purposes_for)
+    page = opened(f'<input id="other">{lab}<div style="height: 2000px"></div>')
+    page.keyboard.press("ArrowRight")
+    assert lit(page) == "begin"
+
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    page.keyboard.press("ArrowRight")
+    page.press("#other", "ArrowRight")
+    assert lit(page) == "begin"
+
+
+@pytest.mark.parametrize(
+    ("wrap_up", "said"),
+    [
+        (step("wrap_up"), ["allows no more model calls", "lists the work done"]),
+        (step("wrap_up", reply="Ten.") | {"tokens": 9}, ["kept for wrap_up", "Ten."]),
+    ],
+)
+def test_the_steps_at_a_cap_say_what_happened(played, wrap_up, said):
+    page = played("react-agent", [step("think"), wrap_up], reason="model_call_limit")
+    page.keyboard.press("ArrowRight")
+    for words, text in zip(said, page.locator(".lab-text").all_inner_texts(), strict=True):
+        assert words in text
+
+
+def test_several_turns_each_show_their_task_their_silent_steps_and_their_answer(played):
+    first = [step("__start__", input="Hi"), step("think", reply="Hello."), step("finish")]
+    first.append(step("__end__", answer="Hello."))
+    second = [step("__start__", input="Bye"), step("__end__", answer="Goodbye.")]
+    page = played("react-agent", first + second, status="stopped")
+    page.get_by_role("slider", name="Step").fill("5")
+
+    def shown(kind, part):
+        return page.locator(f"[data-kind={kind}] .lab-{part}").all_inner_texts()
+
+    assert shown("input", "where") == ["turn 1 of 2", "turn 2 of 2"]
+    assert shown("answer", "text") == ["Hello.", "Goodbye."]
+    assert shown("answer", "where") == ["END", "stopped"]
+    assert purposes_for("react-agent")["finish"] in shown("silent", "text")[0]
+    assert page.locator(".node.lab-seen").count() == 2  # only those of the second turn
+    assert page.locator(".lab-caption").is_hidden()

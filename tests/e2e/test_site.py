@@ -30,9 +30,11 @@ SOURCES = ["docs", "patterns", "shared", "examples", "deploy", "tests", ".ci"]
 PATTERNS = [file.parent.name.replace("_", "-") for file in ROOT.glob("patterns/*/pattern.toml")]
 NEW = "made-by-new"
 NEW_LINKS = """
-[its demo](run.py), [a guide](../../docs/adding.md#the-contract), ![a picture](../routing/graph.svg)
+[its demo](run.py), [its settings](pattern.toml),
+[a guide](../../docs/adding.md#the-contract), ![a picture](../routing/graph.svg)
 """
 PHONE = {"width": 375, "height": 700}
+LAPTOP = {"width": 1265, "height": 800}  # 1280, less the scroll bar that a headless browser hides
 
 # Every diagram on show has edges, and each label fits its box.
 UNDRAWN = """() => [...document.querySelectorAll("svg.graph")]
@@ -44,6 +46,22 @@ UNDRAWN = """() => [...document.querySelectorAll("svg.graph")]
   .map((svg) => svg.ariaLabel)"""  # noqa: E501
 LINKS = """() => [...document.querySelectorAll("article a[href]")].map((link) => link.href)"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+BROKEN_NAMES = r"""() => [...document.querySelectorAll("table code")].flatMap((code) => {
+  const texts = document.createTreeWalker(code, NodeFilter.SHOW_TEXT), broken = [];
+  while (texts.nextNode()) for (const name of texts.currentNode.data.matchAll(/[\w-]+/g)) {
+    const range = new Range();
+    range.setStart(texts.currentNode, name.index);
+    range.setEnd(texts.currentNode, name.index + name[0].length);
+    if (range.getClientRects().length > 1) broken.push(name[0]);
+  }
+  return broken;
+})"""
+# How many lines a block of code takes up when it holds two, of which the second is `columns` long.
+LINES_TAKEN = """(code, columns) => {
+  const heightOf = (text) => ((code.textContent = text), code.clientHeight);
+  const [one, two] = [heightOf("x"), heightOf("x\\nx")];
+  return 1 + Math.round((heightOf("x\\n" + "x".repeat(columns)) - one) / (two - one));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -100,19 +118,25 @@ def reading(chromium, base, **options):
     assert troubles == []
 
 
+def skip_indexing(page, site):
+    """Indexing the whole site again on each page would take most of a test's time."""
+    index = json.loads((site / "search/search_index.json").read_bytes()) | {"docs": []}
+    page.route("**/search_index.json", lambda route: route.fulfill(json=index))
+
+
 def test_every_page_opens_cleanly_on_a_phone_with_its_diagrams_drawn(browser, site, served):  # noqa: F811
     pages = sorted(file.relative_to(site).as_posix() for file in site.rglob("*.html"))
     pages.remove("404.html")  # its addresses are absolute, so it depends on where it is served
     assert {f"patterns/{name}.html" for name in PATTERNS} < set(pages)
 
     with reading(browser, served, viewport=PHONE) as page:
-        # Indexing the whole site again on each page would take most of the time.
-        index = json.loads((site / "search/search_index.json").read_bytes()) | {"docs": []}
-        page.route("**/search_index.json", lambda route: route.fulfill(json=index))
+        skip_indexing(page, site)
         for address in pages:
             page.goto(address)
             assert page.evaluate(UNDRAWN) == [], address
             assert page.evaluate(OVERFLOW) == 0, address
+            assert page.evaluate(BROKEN_NAMES) == [], address
+            assert page.locator("h1").count() == 1, address
             if address.startswith("patterns/"):
                 assert page.locator(".diagram svg.graph").is_visible(), address
             # MkDocs checks the links of Markdown, but not those in HTML.
@@ -126,12 +150,34 @@ def test_a_new_folder_gets_its_card_and_page(browser, served):  # noqa: F811
         expect(page.locator(".pattern-card svg.graph")).to_have_count(len(PATTERNS) + 1)
         page.locator(".pattern-card", has_text=NEW).click()
         expect(page.locator('.diagram [data-node="polish"]')).to_be_visible()
-        expect(page.locator("#graphpy + .highlight")).to_contain_text("def build_graph(")
+        expect(page.locator("#graphpy[open]")).to_contain_text("def build_graph(")
         guide = page.get_by_role("link", name="a guide")
         expect(guide).to_have_attribute("href", "../adding.html#the-contract")
         expect(page.get_by_alt_text("a picture")).not_to_have_js_property("naturalWidth", 0)
         page.get_by_role("link", name="its demo").click()
-        expect(page.locator("article code").last).to_contain_text("main(build)")
+        expect(page.locator("#runpy[open]")).to_contain_text("main(build)")
+        page.get_by_role("link", name="its settings").click()
+        expect(page.locator("article code").last).to_contain_text("summary = ")
+
+
+def test_a_patterns_page_has_its_run_and_all_its_source_unclipped(browser, site, served):  # noqa: F811
+    with reading(browser, served, viewport=LAPTOP) as page:
+        skip_indexing(page, site)
+        page.goto("patterns/supervisor.html")
+        headings = page.eval_on_selector_all("h2", "all => all.map(one => one.id)")
+        assert headings[headings.index("the-graph") + 1] == "step-through-a-run"
+        expect(page.locator('.lab + p a[href="../lab.html"]')).to_be_visible()
+        expect(page.locator('#source-code + p a[href="react-agent.html#graphpy"]')).to_be_visible()
+
+        shown = page.locator(".source pre > code")
+        files = [ROOT / f"patterns/supervisor/{name}.py" for name in ("graph", "team", "run")]
+        assert shown.all_text_contents() == [file.read_text("utf-8") for file in files]
+        assert [code.is_visible() for code in shown.all()] == [True, False, False]
+        assert [shown.first.evaluate(LINES_TAKEN, columns) for columns in (100, 130)] == [2, 3]
+
+    index = json.loads((site / "search/search_index.json").read_bytes())["docs"]
+    sources = [entry["text"] for entry in index if entry["location"].endswith("#source-code")]
+    assert len(sources) > len(PATTERNS) and not any("def build" in text for text in sources)
 
 
 def test_the_reference_has_every_flag_and_public_name(browser, served):  # noqa: F811
@@ -180,8 +226,39 @@ def test_search_dark_mode_and_copying(browser, site, served, from_a_folder):  # 
         page.get_by_title("Copy to clipboard").first.click()
         expect(page.locator(".md-dialog")).to_contain_text("Copied")
 
-        page.get_by_role("textbox", name="Search").press_sequentially("scratchpad")
-        expect(page.locator('.md-search-result a[href*="react-agent"]').first).to_be_visible()
+        def search(query):
+            page.get_by_role("textbox", name="Search").fill(query)
+            page.keyboard.press("End")  # the theme searches when a key comes up
+
+        results = page.locator(".md-search-result__item")
+        search("sandbox.py")
+        expect(results.locator('a[href*="code-act"]').first).to_be_visible()
+        for query, marked in [("429", "429"), ("rate limit", "Rate")]:
+            search(query)
+            expect(results.first.locator("mark").first).to_have_text(re.compile(marked, re.I))
+            expect(results.first.locator("a").first).to_have_attribute("href", re.compile("faults"))
+        for flag in ("--max-cost", "--with"):  # alone, "with" is too common to be indexed
+            search(flag)
+            expect(results.first.locator("mark").first).to_contain_text(flag)
+            expect(results.first.locator("a").first).to_have_attribute("href", re.compile("/cli"))
+
+
+def test_the_labs_controls_fit_its_run_after_the_back_button(browser, site, served):  # noqa: F811
+    with reading(browser, served) as page:
+        skip_indexing(page, site)
+        page.goto("lab.html")
+        page.get_by_label("Single call").check()
+        page.get_by_role("button", name="Next").click()
+        page.goto("primer.html")
+        page.go_back()
+        page.wait_for_timeout(200)  # the browser restores a form's values just after the load
+
+        is_single = (
+            page.locator(".lab-graph:visible").get_attribute("data-pattern") == "single-call"
+        )
+        assert page.get_by_label("Single call").is_checked() == is_single
+        step = int(page.get_by_role("slider", name="Step").input_value()) + 1
+        assert page.inner_text(".lab-status").startswith(f"Step {step} of")
 
 
 @pytest.mark.parametrize("address", ["lab.html", "patterns/react-agent.html"])
