@@ -26,7 +26,6 @@ from .embed import FORMAT, RECORDINGS
 from .runs import Run, runs_named
 from .steps import END, START, Steps, Watched, message
 
-THREAD = "lab"
 WINDOW = 3072  # tokens for each run at once
 
 
@@ -46,8 +45,9 @@ class Take:
     def record(self, model: BaseChatModel, model_name: str | None) -> dict[str, Any]:
         """`model_name` is None for a scripted model."""
         steps = Steps(self.run.pattern.outputs)
-        ending = self._ending(model, steps)
-        steps.add(END, message("answer", ending.answer))
+        *_, ending = endings = [
+            self._ending(model, steps, task) for task in (self.run.task, *self.run.later_tasks)
+        ]
         recording = {
             "format": FORMAT,
             "pattern": self.run.pattern.name,
@@ -55,31 +55,34 @@ class Take:
             "cap": self._options.max_model_calls,
             "status": ending.status,
             "reason": ending.reason,
-            "model_calls": ending.usage["model_calls"],
-            "input_tokens": ending.usage["input_tokens"],
+            "model_calls": sum(one.usage["model_calls"] for one in endings),
+            "input_tokens": sum(one.usage["input_tokens"] for one in endings),
+            **({"caption": self.run.caption} if self.run.caption else {}),
             **(self._marks(self.run.case, ending, steps) if self.run.case else {}),
             "steps": steps.all,
         }
         own_folder = json.dumps(str(self._folder))[1:-1]
         return dict(json.loads(json.dumps(recording).replace(own_folder, ".")))
 
-    def _ending(self, model: BaseChatModel, steps: Steps) -> Thread:
+    def _ending(self, model: BaseChatModel, steps: Steps, task: str) -> Thread:
         pattern, context = self.run.pattern, wiring.runtime_context(self.run.pattern, self._options)
-        task = wiring.prepared_input(pattern, self._options, self.run.task)
+        task = wiring.prepared_input(pattern, self._options, task)
         steps.add(START, message("input", task))
+        start, thread = steps.all[-1], f"from-step-{len(steps.all)}"
         with Threads(self._folder / "threads.db") as threads:
             store = threads.store if pattern.needs_store else None
             built = wiring.build(pattern, model, self._arguments, threads.checkpointer, store)
             graph: Any = Watched(built, steps)
-            ending = threads.run(graph, task, thread=THREAD, context=context)
-            steps.all[0]["messages"] = [message("input", ending.task)]  # as it was stored
+            ending = threads.run(graph, task, thread=thread, context=context)
+            start["messages"] = [message("input", ending.task)]  # as it was stored
             while ending.pending:
                 names = ", ".join(call["name"] for call in ending.pending)
                 said = f"The run paused for a person. The recorder approved: {names}."
                 steps.all[-1]["messages"].append(message("approval", said))
                 decision = Decision("approve", by="the recorder")
-                ending = threads.resume(graph, THREAD, decision, context=context)
-            return ending
+                ending = threads.resume(graph, thread, decision, context=context)
+        steps.add(END, message("answer", ending.answer))
+        return ending
 
     def _marks(self, case: Case, ending: Thread, steps: Steps) -> dict[str, Any]:
         """As `compare --score contains` marks it. Each step also gets the evidence found so far."""

@@ -26,6 +26,8 @@ class Run:
     options: Options = UNHURRIED
     case: Case | None = None
     script: Sequence[str | AIMessage] = ()  # for a planted fault, in place of a model
+    later_tasks: Sequence[str] = ()  # each in a new thread, with the same store
+    caption: str | None = None
 
 
 def runs_named(name: str) -> list[Run]:
@@ -35,10 +37,12 @@ def runs_named(name: str) -> list[Run]:
     if name == "faults":
         return _planted_faults()
     pattern = catalogue.find(name)
-    return [
-        Run(f"patterns/{pattern.name}", pattern, example["input"], _options_of(example))
-        for example in pattern.examples[:1]
-    ]
+    marked = [example for example in pattern.examples if example.get("recorded")]
+    if not (examples := marked or pattern.examples[:1]):
+        return []
+    (task, *later), first = (example["input"] for example in examples), examples[0]
+    run = Run(f"patterns/{pattern.name}", pattern, task, _options_of(first))
+    return [replace(run, later_tasks=later, caption=first.get("caption"))]
 
 
 def _options_of(example: dict[str, Sequence[str]]) -> Options:
