@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from langchain_core.language_models import BaseChatModel
 
 from patternbook.app import catalogue
 from patternbook.app.comparing.cases import Case
-from patternbook.app.comparing.running.entrants import model_for
 from patternbook.app.comparing.running.trials import is_an_answer, recall_of
 from patternbook.app.comparing.scorers import NotScored, evidence_recall, scorer_for
 from patternbook.app.embedded.cache import REPOSITORY
@@ -25,8 +23,6 @@ from patternbook.kit.models.choosing import EMBEDDED
 from .embed import FORMAT, RECORDINGS
 from .runs import Run, runs_named
 from .steps import END, START, Steps, Watched, message
-
-WINDOW = 3072  # tokens for each run at once
 
 
 class Take:
@@ -106,7 +102,7 @@ def _record(take: Take, model: BaseChatModel | None, out: Path) -> str:
     else:
         recording = take.record(model, REPOSITORY.partition("/")[2])
     if recording["status"] == "failed":  # the model could not be used, which teaches nothing
-        raise RuntimeError(recording["reason"])
+        return f"not saved, because it failed with {recording['reason']}"
     file = out / f"{take.run.name}.json"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(recording, indent=1, ensure_ascii=False) + "\n", "utf-8")
@@ -115,26 +111,17 @@ def _record(take: Take, model: BaseChatModel | None, out: Path) -> str:
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--concurrency", type=click.IntRange(1), default=1, help="How many runs at once.")
+@click.option("--threads", type=click.IntRange(1), default=1, help="How many the model uses.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), default=RECORDINGS)
-def main(names: Sequence[str], concurrency: int, out: Path) -> None:
+def main(names: Sequence[str], threads: int, out: Path) -> None:
     """Record NAMES: patterns, `questions` or `faults`. Without any, record them all."""
     wanted = dict.fromkeys(names or ["faults", "questions", *catalogue.names()])
     runs = [run for name in wanted for run in runs_named(name)]
-    embedded = Options(model=EMBEDDED, model_option=[f"n_ctx={WINDOW}"])
-    model = None if all(run.script for run in runs) else model_for(embedded, concurrency)
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(concurrency) as pool:
-        takes = [Take(run, Path(tempfile.mkdtemp(dir=scratch))) for run in runs]
-        started = {pool.submit(_record, take, model, out): take.run.name for take in takes}
-        try:
-            for done in as_completed(started):
-                error = done.exception()
-                outcome = f"not saved: {error!r}" if error else done.result()
-                click.echo(f"{started[done]}: {outcome}")
-        finally:
-            pool.shutdown(cancel_futures=True)  # after Ctrl-C, start no more
-    if any(done.exception() for done in started):
-        raise SystemExit(1)
+    embedded = Options(model=EMBEDDED, model_option=[f"n_threads={threads}"])
+    model = None if all(run.script for run in runs) else wiring.model_for(embedded)
+    for run in runs:
+        with tempfile.TemporaryDirectory() as folder:
+            click.echo(f"{run.name}: {_record(Take(run, Path(folder)), model, out)}")
 
 
 if __name__ == "__main__":

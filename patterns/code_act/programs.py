@@ -12,6 +12,7 @@ from .sandbox import Program
 
 SHOWN_CALLS = 10
 SHOWN_TEXT = 200
+NO_IMPORT = "The functions that you were given are already defined. Call them, with no import."
 NO_OUTPUT = "The program printed nothing. Use print() to see a value."
 ONE_AT_A_TIME = "Not run: send one program in each reply."
 
@@ -74,6 +75,8 @@ class Report:
     def _account(self, error: str | None) -> str:
         program = self.program
         parts = [program["output"].rstrip(), error]
+        if "ModuleNotFoundError" in (error or ""):
+            parts.append(NO_IMPORT)
         # The model must know what took effect, or its next program would do it again.
         if program["count"] and (error or program.get("was_edited") or not parts[0]):
             parts += [f"Tool calls already made: {program['count']}. The last:", *program["made"]]

@@ -21,7 +21,8 @@ These searches did not find the whole answer:
 Found so far:
 {passages}
 
-Write a new search query for what is missing: a few keywords, with synonyms for the old ones."""
+Write a new search query for what is missing, with synonyms for the old words. \
+Use at most eight words."""
 # Asked for JSON or for citations as well, a small model is wrong more often.
 ANSWER = """\
 Passages:

@@ -12,24 +12,26 @@ from .tools import EVERYTHING
 WORD = re.compile(r"[^\W_\u0590-\U0010ffff]+|[^\W_]")
 FILLER = {"i", "my", "user", "the", "a", "an", "am", "is", "are", "has", "have", "live", "in", "s"}
 
+# The examples are in the system prompt. Beside the message, a small model copies them instead.
 NOTE = """\
 Note the lasting facts that a user tells about themselves: who they are, what they have, what they \
 prefer. Copy each fact in the user's own words, and give it a short topic. Reuse a known \
 topic where it fits. Skip requests, passing remarks and passwords.
 
-Message: I work as a nurse and my cat is called Miso.
-{{"facts": [{{"fact": "I work as a nurse", "topic": "job"}}, \
-{{"fact": "my cat is called Miso", "topic": "cat"}}]}}
+Examples:
 
-Message: Write a poem about rain.
-{{"facts": []}}
+Message: I work as a nurse and my cat is called Miso.
+{"facts": [{"fact": "I work as a nurse", "topic": "job"}, \
+{"fact": "my cat is called Miso", "topic": "cat"}]}
+
+Message: I am in a hurry, so write a quick poem.
+{"facts": []}
 
 Known:
 - car: I drive a Fiat
 Message: These days I drive a Volvo.
-{{"facts": [{{"fact": "I drive a Volvo", "topic": "car"}}]}}
-
-{known}Message: {message}"""
+{"facts": [{"fact": "I drive a Volvo", "topic": "car"}]}"""
+REQUEST = "{known}Message: {message}"
 FIELDS = {
     "fact": {"type": "string", "maxLength": 500},
     "topic": {"type": "string", "maxLength": 60},
@@ -53,8 +55,8 @@ async def learn(caller: Caller, memories: Memories, message: str, recalled: Fact
         return {}
     known = {name: fact for name, fact in recalled.items() if fact not in forgotten}
     shown = "".join(f"- {topic_of(name)}: {fact}\n" for name, fact in known.items())
-    request = NOTE.format(known=shown and f"Known:\n{shown}", message=". ".join(told) + ".")
-    reply = await ask_for(caller, FACTS, request, alone=True)
+    request = REQUEST.format(known=shown and f"Known:\n{shown}", message=". ".join(told) + ".")
+    reply = await ask_for(caller, FACTS, request, NOTE, alone=True)
     if reply.stop:
         return reply.stop
     notes = [n for n in reply.value["facts"] if not any(_has(old, n["fact"]) for old in forgotten)]

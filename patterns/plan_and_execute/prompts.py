@@ -29,11 +29,12 @@ Not started: {waiting}
 
 A step failed. Plan all that is left, in a way that avoids the failure. Don't repeat finished \
 steps: name their ids in "needs". If there is no other way, give no steps."""
+# The request comes last and in brackets, or a small model goes on to do the other steps too.
 STEP = """\
-Background: {request}
+{notes}{task}
 
-{notes}Do only this step. If it can't be done, reply "{failed}" and why.
-{task}"""
+Do only this step, and report the result. If it can't be done, reply "{failed}" and why. \
+(For background, it is one step towards: {request})"""
 ANSWER = "{notes}\n\nUse only these results to answer the task.\n\nTask: {request}"
 
 

@@ -141,7 +141,7 @@ def test_the_network_is_out_of_reach():
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
-    assert "ModuleNotFoundError" in text
+    assert "ModuleNotFoundError" in text and "with no import" in text
 
 
 def test_a_limit_of_zero_is_refused():

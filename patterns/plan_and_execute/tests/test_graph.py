@@ -27,7 +27,7 @@ def team(*plans, **steps):
             return plans.pop(0) if len(plans) > 1 else plans[0]
         if "Use only these results" in request.text:
             return "All arranged."
-        task = request.messages[1].text.splitlines()[-1]
+        task = step_in(request)
         reply = steps.get(task, f"{task} is done.")
         return reply(request) if callable(reply) else reply
 
@@ -43,7 +43,15 @@ def using(tool, **arguments):
 
 
 def briefs(model, task):
-    return [request.text for request in model.requests if request.text.endswith(f"\n{task}")]
+    return [
+        request.text
+        for request in model.requests
+        if len(request.messages) == 2 and step_in(request) == task
+    ]
+
+
+def step_in(request):
+    return request.messages[1].text.partition("\n\nDo only this step")[0].splitlines()[-1]
 
 
 def run(graph, is_async):
