@@ -32,7 +32,7 @@ from ..react_agent.graph import ReAct
 from ..react_agent.graph import State as AgentState
 from .functions import Functions
 from .programs import Report, as_reply, failed_programs, keeps_asking, program_in, with_result
-from .prompts import PROMPT, RUN_PYTHON, SANDBOX
+from .prompts import PROMPT, SANDBOX, run_python
 from .sandbox import Limits, Program, Sandbox
 
 __all__ = ["Limits", "build_graph"]
@@ -66,7 +66,7 @@ def build_graph(
     briefing = f"{prompt}\n\n{SANDBOX.format(functions=functions.listing())}"
     agent = ReAct(
         model,
-        [RUN_PYTHON],
+        [run_python(functions.names)],
         briefing,
         budget=budget,
         context=context,
