@@ -36,7 +36,8 @@
   const percent = (share) => `${Math.round(share * 100)}%`;
   const isRound = (step) => "tokens" in step;
   const hasReply = (run) => run.steps.some((step) => step.messages.some((m) => m.kind === "reply"));
-  const verdictOf = (run) => (run.score ? "Right" : hasReply(run) ? "Wrong" : "No answer");
+  const failureOf = (run) => (run.score === null ? "Not scored" : hasReply(run) ? "Wrong" : "No answer");
+  const verdictOf = (run) => (run.score ? "Right" : failureOf(run));
   const endingOf = (run) => run.status + (run.reason ? ` (${run.reason})` : "");
   const placeOf = (step) =>
     (TERMINALS[step.node] ?? step.node) + (step.inner ? ` › ${step.inner}` : "");

@@ -5,6 +5,7 @@ import inspect
 import json
 import keyword
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ from pydantic_core import from_json, to_json
 from ..kit import SetupError, Toolbox
 
 LARGEST_ARGUMENTS = 100_000  # bytes of JSON
+FROM_IMPORT = re.compile(r"^from (?P<module>[\w.]+) import (?P<names>[\w, ]+)$", re.MULTILINE)
 TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 # How the kit marks a result, for a model to read. A program needs the bare value.
 LONGEST_RESULT = 20_000
@@ -34,6 +36,15 @@ class Functions:
 
     def listing(self) -> str:
         return "\n".join(_signature(name, tool) for name, tool in self.names.items()) or "None."
+
+    def without_their_imports(self, code: str) -> str:
+        """Small models import the functions, from a module that they make up."""
+
+        def kept(line: re.Match[str]) -> str:
+            is_ours = {name.strip() for name in line["names"].split(",")} <= self.names.keys()
+            return "" if is_ours and line["module"] not in sys.stdlib_module_names else line[0]
+
+        return FROM_IMPORT.sub(kept, code)
 
     def call(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The tool call that a function call stands for. Raises `TypeError` for the program."""

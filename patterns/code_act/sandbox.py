@@ -93,7 +93,9 @@ class Sandbox:
             stop = session.load_snapshot(_thawed(program["frozen"]), **options)
             stop = stop.resume(self._functions.outcome(**program["result"]))
         else:
-            stop = session.feed_start(program["code"], **options)
+            stop = session.feed_start(
+                self._functions.without_their_imports(program["code"]), **options
+            )
         while not isinstance(stop, MontyComplete):
             if isinstance(stop, FunctionSnapshot) and stop.function_name in SLEEPS:
                 stop = stop.resume(self._sleep(stop.args[0], after))

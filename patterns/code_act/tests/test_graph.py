@@ -189,3 +189,8 @@ def test_sleeps_add_up_to_the_limit_across_tool_calls():
     code = "import time\ntime.sleep(0.3)\nprice('a')\ntime.sleep(0.3)"
     shown = observed(code, tools=Shop().tools, limits=Limits(seconds=0.5))
     assert "Line 4" in shown and "sleep limit exceeded" in shown
+
+
+def test_a_program_may_import_its_functions_from_a_module_that_it_makes_up():
+    assert observed("from shop import price\nprint(price('a'))", tools=Shop().tools) == "10"
+    assert "ModuleNotFoundError" in observed("from shop import price, rows", tools=Shop().tools)

@@ -137,8 +137,8 @@ def compare(
         comparison = planned(own, of_models, Options(**given), cases, file)
         for warning in dict.fromkeys(warnings):
             console.note(warning)
-        if own.folder:
-            without = " without its gate (--fail-under, --baseline or --replay)" * own.starts_afresh
+        if own.folder and not own.replay:  # a replay costs nothing, and always starts afresh
+            without = " without its gate (--fail-under or --baseline)" * own.starts_afresh
             console.interrupt_note = f"Interrupted. The same command{without} goes on from here."
         comparison.run()
         summary, lines = comparison.summary(), comparison.lines
