@@ -8,7 +8,8 @@ from .reports import FAILED, Report, notes
 
 PROMPT = "You are a careful assistant. Base what you say on what the tools return, and be brief."
 PLAN = """\
-Plan the task in as few steps as it needs, at most {most}. Write each step as a full instruction. \
+Plan the task in as few steps as it needs, at most {most}. Write each step as a full instruction, \
+with every detail and condition of the task that applies to it. \
 In "needs", list the steps whose results it uses. If the task is simple, give no steps.
 
 Each step is done by an assistant with these tools:
@@ -29,12 +30,13 @@ Not started: {waiting}
 
 A step failed. Plan all that is left, in a way that avoids the failure. Don't repeat finished \
 steps: name their ids in "needs". If there is no other way, give no steps."""
-# The request comes last and in brackets, or a small model goes on to do the other steps too.
 STEP = """\
 {notes}{task}
 
-Do only this step, and report the result. If it can't be done, reply "{failed}" and why. \
-(For background, it is one step towards: {request})"""
+Do only this step, and report the result. If it can't be done, reply "{failed}" and why."""
+BACKGROUND = "\n\nFor background, it is one step towards: {request}"
+# A plan can restate a request up to this length. Shown it, a small model does the other steps too.
+SHORT_REQUEST = 200
 ANSWER = "{notes}\n\nUse only these results to answer the task.\n\nTask: {request}"
 
 
@@ -52,9 +54,8 @@ def to_execute(task: str, reports: Sequence[Report], step: PlanStep) -> str:
     if step == WHOLE_TASK:
         return task
     known = notes(one for one in reports if one["reason"] or one["step"]["id"] in step["needs"])
-    return STEP.format(
-        request=task, notes=known and f"{known}\n\n", failed=FAILED, task=step["task"]
-    )
+    brief = STEP.format(notes=known and f"{known}\n\n", failed=FAILED, task=step["task"])
+    return brief + BACKGROUND.format(request=task) if len(task) > SHORT_REQUEST else brief
 
 
 def to_answer(task: str, reports: Sequence[Report]) -> str:

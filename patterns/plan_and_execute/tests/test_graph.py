@@ -163,3 +163,11 @@ def test_the_steps_share_one_budget_which_keeps_a_call_for_the_answer():
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(SetupError):
         build_graph(team(), **bad)
+
+
+@pytest.mark.parametrize(("notes", "is_shown"), [(1, False), (20, True)])
+def test_a_step_reads_the_request_only_if_it_is_too_long_to_restate(notes, is_shown):
+    model = team(plan(("a", "fly"), ("b", "stay")))
+    build_graph(model).invoke({"messages": [("user", "Mind this note. " * notes)]})
+
+    assert ("Mind this note." in briefs(model, "fly")[0]) == is_shown
