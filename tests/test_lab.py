@@ -45,8 +45,8 @@ def test_a_recording_fits_todays_graph_and_task(name):
     assert recording["format"] == embed.FORMAT
     assert {node for node, _ in places(recording)} <= set(graph.get_graph().nodes)
     is_checked_first = getattr(graph.builder, "holds_input", False)  # it is recorded as stored
-    task = wiring.prepared_input(run.pattern, options, run.task)
-    assert is_checked_first or texts(recording, "input") == [task]
+    tasks = [wiring.prepared_input(run.pattern, options, t) for t in (run.task, *run.later_tasks)]
+    assert is_checked_first or texts(recording, "input") == tasks
     assert (recording["model"] is None) == bool(run.script)
     assert not re.search(r"/(tmp|home|root|Users|work|var)/", json.dumps(recording))
 

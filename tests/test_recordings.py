@@ -16,10 +16,10 @@ SHOWS = {
     "code-act": (["call: run_python", "call_tool result", "observe result: 433"], "433"),
     "tool-search": (["select note: Offering 1 of 61", "call: get_order_status"], "shipped"),
     "deep-agent": (["result.*only the start", "call: search_files", "result.*FATAL"], "disk"),
-    "plan-and-execute": (["plan state: steps", *["call: search"] * 2, "call: calculator"], "236"),
+    "plan-and-execute": (["plan state: steps", *["execute reply"] * 3, "answer reply"], "236"),
     "reflection": (
         ["Attempt 1 scores 0%", "reflect state: lessons", "scores 100%"],
-        "def initials",
+        "round",
     ),
     "long-term-memory": (["save note: Saved", "__start__ input", "Recalled: .*city"], "Lisbon"),
     "supervisor": (["supervise call: ask_researcher", "supervise call: ask_analyst"], "1890"),
