@@ -1,14 +1,16 @@
 """`update`, against a scratch copy of the kit that stands in for a later version."""
 
+import codecs
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from patternbook.app.cli import cli
-from patternbook.app.copying import sources
+from patternbook.app.copying import features, package, sources
 from tests.command import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -85,7 +87,8 @@ def test_a_change_follows_its_file_and_a_changed_file_is_never_removed(copy, ups
     result = json.loads(run("update", "agents", "--json").output)
     assert result["removed"] == [f"kit/{BUDGET}", "kit/turn/text.py"]
     assert "0.3" in (copy / "kit/turn/limits.py").read_text()
-    assert result["clashes"] == ["kit/turn/owners.py"] and (copy / "kit/mine.py").exists()
+    assert list(result["clashes"]) == ["kit/turn/owners.py"] and (copy / "kit/mine.py").exists()
+    assert "patternbook removed it" in result["clashes"]["kit/turn/owners.py"]
     assert (copy / "kit/turn/owners.py").read_text() == "MINE = 1\n"
 
 
@@ -102,6 +105,7 @@ def test_a_copy_of_format_1_is_left_working(copy, words):
     (old / "single_call/__init__.py").touch()
     (old / "single_call/graph.py").write_text("# mine")
     before, message = snapshot(old), str(run(*words).exception)
+    assert "You removed: " in message
     assert "You changed: single_call/graph.py." in message and snapshot(old) == before
 
 
@@ -115,3 +119,91 @@ def test_a_copy_of_format_2_can_be_updated(copy):
 def test_an_update_adds_no_feature_and_drops_none(copy):
     assert not run("copy", "react-agent", "agents", "--with", "approval").exception
     assert "up to date" in run("update", "agents").output
+
+
+def test_what_was_copied_stays_when_its_module_moves(copy, upstream, monkeypatch):
+    assert not run("copy", "react-agent", "agents", "--with", "postgres").exception
+    (upstream / "threads/postgres.py").rename(upstream / "threads/server.py")  # it exports nothing
+    moved = ["threads.server", *features.FEATURES["postgres"][1:]]
+    monkeypatch.setitem(features.FEATURES, "postgres", moved)
+    assert run("update", "agents").return_value == 0
+    assert (copy / "kit/threads/server.py").exists()
+
+
+def test_a_tool_that_only_a_flag_brought_stays_when_its_module_moves(copy, upstream):
+    assert not run("copy", "react-agent", "agents", "--tools", "ask-user").exception
+    (upstream / "ready/asking.py").rename(upstream / "ready/questions.py")
+    edit(upstream / "__init__.pyi", ".ready.asking", ".ready.questions")
+    assert "Moved or removed: kit/ready/asking.py" in run("update", "agents").output
+    assert "from .ready.questions import ask_user" in (copy / "kit/__init__.py").read_text()
+
+
+def test_a_byte_order_mark_is_no_clash(copy, upstream):
+    (mine := copy / "kit" / BUDGET).write_bytes(codecs.BOM_UTF8 + mine.read_bytes())
+    (upstream / BUDGET).write_bytes(new := b"# Mended.\n" + (upstream / BUDGET).read_bytes())
+    assert run("update", "agents").return_value == 0
+    assert mine.read_bytes() == codecs.BOM_UTF8 + new
+
+
+def test_a_removed_file_that_comes_back_is_named(copy, upstream):
+    (copy / "kit" / BUDGET).unlink()
+    edit(upstream / BUDGET, CALLS, "WRAP_UP_SHARE = 0.4")
+    assert f"kit/{BUDGET}: you removed" in run("update", "agents").output
+    (copy / "single_call/README.md").unlink()
+    done = run("copy", "single-call", "agents", "--with", "approval")
+    assert "came back: agents/single_call/README.md\n" in done.output
+
+
+def test_an_older_program_does_not_take_a_copy_back(copy, monkeypatch):
+    monkeypatch.setattr(package, "version", lambda: "7.10.0")
+    assert run("update", "agents").return_value == 0
+    monkeypatch.setattr(package, "version", lambda: "7.9.0")
+    assert "Upgrade patternbook" in str(run("update", "agents").exception)
+
+
+def test_a_feature_can_be_added_after_a_formatter_has_run(copy):
+    edit(exports := copy / "kit/__init__.py", "import Budget\n", "import (\n    Budget,\n)\n")
+    assert not run("copy", "single-call", "agents", "--with", "approval").exception
+    assert "import Ledger" in exports.read_text()
+
+
+def test_forcing_a_feature_in_overwrites_only_what_the_refusal_named(copy):
+    for place in ("kit/__init__.py", "single_call/graph.py"):
+        (copy / place).write_text((copy / place).read_text() + "# mine\n")
+    words, before = ("copy", "single-call", "agents", "--with", "approval"), snapshot(copy)
+    assert ": kit/__init__.py in " in str(run(*words).exception)
+    done = json.loads(run(*words, "--force", "--json").output)
+    assert done["backups"] == ["agents/kit/__init__.py.backup"]
+    assert all(path.read_bytes() == before[path] for path in copy.glob("single_call/*.py"))
+
+
+def test_a_feature_is_not_added_to_a_pattern_of_another_version(copy, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATTERNBOOK_PATH", str(tmp_path / "own"))
+    own = shutil.copytree(ROOT / "patterns/single_call", tmp_path / "own/drifting")
+    assert not run("copy", "drifting", "agents").exception
+    (own / "graph.py").write_text((own / "graph.py").read_text() + "# Mended.\n")
+    assert "update" in str(run("copy", "drifting", "agents", "--with", "approval").exception)
+
+
+def test_a_pack_without_its_record_is_not_overwritten(copy):
+    (copy / ".patternbook.json").unlink()
+    before = snapshot(copy)
+    assert "missing" in str(run("copy", "routing", "agents").exception) and snapshot(copy) == before
+
+
+def test_a_pack_from_another_commit_than_its_record_is_refused(copy):
+    earlier = (pack := copy / ".patternbook.zip").read_bytes()
+    assert not run("copy", "single-call", "agents", "--with", "approval").exception
+    pack.write_bytes(earlier)
+    assert "same commit" in str(run("update", "agents").exception)
+
+
+@pytest.mark.parametrize("words", [("update", "agents"), ("copy", "routing", "agents")])
+def test_an_unreadable_file_is_named(copy, monkeypatch, words):
+    def read_bytes(path, usual=Path.read_bytes):  # chmod would not stop root
+        if path == copy / "kit" / BUDGET:
+            raise PermissionError(13, "Permission denied", str(path))
+        return usual(path)
+
+    monkeypatch.setattr(Path, "read_bytes", read_bytes)
+    assert "budget.py can't be used: Permission denied." in str(run(*words).exception)

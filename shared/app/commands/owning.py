@@ -122,6 +122,9 @@ def copy(
     )
     for backup in done.backups:
         say(f"Your version {'would be' if dry_run else 'is'} kept as {backup}")
+    if done.restored:
+        verb = "would come" if dry_run else "came"
+        say(f"Files that you had removed {verb} back: {', '.join(done.restored)}")
     say("Install: pip install " + " ".join(f'"{line}"' for line in done.dependencies))
     say(f"Test:    {done.test}")
     if done.serve:
@@ -147,10 +150,10 @@ def update(dest: str, dry_run: bool, as_json: bool) -> int:
     else:
         counts = f"{len(done.written)} written and {len(done.removed)} removed"
         say(f"{done.diff}\nWithout --dry-run: {counts}." if dry_run else f"Files: {counts}.")
-        for place in done.clashes:
-            say(f"Conflict: {place}")
-        if done.clashes:
-            say("Resolve the <<<<<<< marks. A listed file without marks was removed on one side.")
+        for place in done.removed:
+            say(f"Moved or removed: {place}")
+        for place, cause in done.clashes.items():
+            say(f"Conflict in {place}: {cause}.")
         say("Install: pip install " + " ".join(f'"{line}"' for line in done.dependencies))
     return int(bool(done.clashes))
 

@@ -16,7 +16,7 @@ from .features import DEMO, features_named
 from .serving import AEGRA, CONFIG, MODULE, add_server
 from .sources import KIT, Sources
 from .tuning import FOLDER, tune
-from .writing import Destination
+from .writing import Destination, naming_bad_files
 
 FROM_A_FLAG = re.compile(rf"^\w+/({FOLDER}/|{MODULE}$)|^{CONFIG}$")
 USAGE = """\
@@ -39,8 +39,10 @@ class Copy:
     test: str
     serve: str | None
     backups: list[str]
+    restored: list[str]
 
 
+@naming_bad_files()
 def copy_pattern(
     pattern: Pattern,
     folder: Path,
@@ -80,17 +82,18 @@ def copy_pattern(
                 f"The copy's {name}/ would hide your {folder / name}.py. Rename that file, or "
                 "choose another DEST."
             )
-    only_adds = bool(features) and not (force or untuned)  # then the user's changes all stay
+    only_adds = bool(features) and not untuned  # then --force too touches only what it must
     changes = destination.changes(files, None if only_adds else pattern.folder.name, force)
     if not dry_run:
-        destination.write(changes, files, originals, version)
+        destination.write(changes, files, originals)
     shown = [Path(_from_here(folder), place).as_posix() for place in sorted(files)]
     test = f"python -m pytest {_quoted(Path(_from_here(folder), pattern.folder.name).as_posix())}"
     config = _quoted(Path(_from_here(folder), CONFIG).as_posix())
     serve = f"aegra serve --config {config} --host 127.0.0.1" if server else None
     backups = [Path(_from_here(folder), one).as_posix() for one in destination.backups.values()]
     run = _run_command(folder, pattern) if run_file in files else None
-    return Copy(shown, dependencies, _call(folder, pattern), run, test, serve, backups)
+    restored = [Path(_from_here(folder), one).as_posix() for one in sorted(destination.restored)]
+    return Copy(shown, dependencies, _call(folder, pattern), run, test, serve, backups, restored)
 
 
 def _call(folder: Path, pattern: Pattern) -> str:

@@ -3,19 +3,34 @@
 import hashlib
 import io
 import json
+import re
 import shutil
 import zlib
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from ..errors import WrongCall
+from . import package
+from .exports import place_of
+from .features import FEATURES
 
 RECORD = ".patternbook.json"
 RECORD_FORMAT = 2
 PACK = ".patternbook.zip"  # the text that each file started from, which `update` merges against
+EXPORTS = "kit/__init__.py"
+
+
+@contextmanager
+def naming_bad_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise WrongCall(f"{error.filename} can't be used: {error.strerror}.") from None
 
 
 class Destination:
@@ -26,21 +41,20 @@ class Destination:
         self._hashes: dict[str, str] = {}
         self.originals: dict[str, bytes] = {}
         self.backups: dict[str, str] = {}  # of each changed file that is overwritten: its new place
-        if (folder / RECORD).is_file():
+        self.features: list[str] = []  # by name, because a later version may move their modules
+        self.restored: list[str] = []  # the user had removed them
+        if (folder / RECORD).exists() or (folder / PACK).exists():
             self._read_record()
 
     def changes(self, files: Mapping[str, bytes], own: str | None, force: bool) -> dict[str, bytes]:
         """The files to write. `own` is the folder of the pattern that is to be copied afresh."""
-        shared = (
-            place for place in files.keys() & self.originals.keys() if place != "kit/__init__.py"
-        )
         if any(
             _hash(files[one]) != _hash(self.originals[one])
-            for one in shared
-            if one.startswith("kit/")
+            for one in files.keys() & self.originals.keys() - {EXPORTS}
+            if one.partition("/")[0] != own and not one.endswith("/run.py")  # flags change that
         ):
             raise WrongCall(
-                f"Nothing was copied, because {self.folder} has the kit of another version. "
+                f"Nothing was copied, because {self.folder} has the code of another version. "
                 "Run `patternbook update` on it first."
             )
         changes, clashes = {}, []
@@ -53,6 +67,10 @@ class Destination:
             if present == _hash(content) or (present and is_settled and not is_own):
                 continue
             changes[place] = content
+            if copied and not present:
+                self.restored.append(place)
+            if place == EXPORTS and present and self._is_only_reformatted(place):
+                continue
             is_tuned = present and place.endswith("/run.py") and b"build_tuned" in path.read_bytes()
             if present not in (None, copied) or is_tuned:
                 clashes.append(place)
@@ -73,37 +91,46 @@ class Destination:
         changes: Mapping[str, bytes],
         files: Mapping[str, bytes],
         originals: Mapping[str, bytes],
-        version: str,
     ) -> None:
         hashes = {place: _hash(content) for place, content in files.items()} | self._hashes
         self._hashes = hashes | {one: _hash(files[one]) for one in changes.keys() & files.keys()}
         for place in (one for one in originals if one in changes or one not in self.originals):
             self.originals[place] = originals[place]
         backups_first = {place: changes[place] for place in self.backups.values()} | dict(changes)
-        self._write_all(backups_first | self._record(version))
+        self._write_all(backups_first | self._record())
 
     def replace(
-        self,
-        changes: Mapping[str, bytes],
-        removed: Sequence[str],
-        originals: Mapping[str, bytes],
-        version: str,
+        self, changes: Mapping[str, bytes], removed: Sequence[str], originals: Mapping[str, bytes]
     ) -> None:
         """After a merge, from which on the copy rests on other `originals`."""
         others = {one: self._hashes[one] for one in self._hashes if one not in self.originals}
         self._hashes = others | {place: _hash(content) for place, content in originals.items()}
         self.originals = dict(originals)
-        self._write_all({**changes, **self._record(version)})
+        self._write_all({**changes, **self._record()})
         for place in removed:
             (self.folder / place).unlink()
 
-    def _record(self, version: str) -> dict[str, bytes]:
+    def _record(self) -> dict[str, bytes]:
         with ZipFile(pack := io.BytesIO(), "w") as archive:
             for place, content in sorted(self.originals.items()):  # undated, so that it is stable
                 archive.writestr(ZipInfo(place), content, ZIP_DEFLATED)
-        hashes = dict(sorted(self._hashes.items()))
-        record = {"format": RECORD_FORMAT, "version": version, "files": hashes}
+        record = {
+            "format": RECORD_FORMAT,
+            "version": package.version(),
+            "features": [
+                name
+                for name, modules in FEATURES.items()
+                if all(place_of(one) in self.originals for one in modules)
+            ],
+            "files": dict(sorted(self._hashes.items())),
+        }
         return {PACK: pack.getvalue(), RECORD: json.dumps(record, indent=1).encode()}
+
+    def _is_only_reformatted(self, place: str) -> bool:
+        """A formatter changes the layout, the quotes and the order of imports, but no word."""
+        texts = (self.folder / place).read_bytes(), self.originals.get(place, b"")
+        now, before = (sorted(re.findall(rb"\w+", text)) for text in texts)
+        return now == before
 
     def _free_place(self, place: str) -> str:
         """An earlier backup is never overwritten either."""
@@ -129,14 +156,15 @@ class Destination:
             for leftover in [*drafts.values(), *reversed(made)]:
                 with suppress(OSError):
                     leftover.rmdir() if leftover.is_dir() else leftover.unlink()
-            raise WrongCall(f"Nothing was copied to {self.folder}: {error.strerror}.") from None
+            raise WrongCall(f"Nothing was written to {self.folder}: {error.strerror}.") from None
         for path, draft in drafts.items():
             draft.replace(path)
 
     def _read_record(self) -> None:
         try:
             record = json.loads((self.folder / RECORD).read_bytes())
-            if record["format"] > RECORD_FORMAT:
+            is_newer = _release(record["version"]) > _release(package.version())
+            if is_newer or record["format"] > RECORD_FORMAT:
                 raise WrongCall(
                     f"{self.folder} was copied by a newer patternbook. Upgrade patternbook."
                 )
@@ -145,12 +173,16 @@ class Destination:
                 raise WrongCall(self._how_to_move_on())
             with ZipFile(self.folder / PACK) as archive:
                 self.originals = {place: archive.read(place) for place in archive.namelist()}
-            if any(map(_leaves_the_copy, self.originals)):
+            self.features = [name for name in record.get("features", []) if name in FEATURES]
+            # A merge of two branches can leave the record of one beside the pack of the other.
+            kit = {one for one in {*self._hashes, *self.originals} if one.startswith("kit/")}
+            is_mixed = any(self._hashes[one] != _hash(self.originals[one]) for one in kit)
+            if is_mixed or any(map(_leaves_the_copy, self.originals)):
                 raise ValueError
         except (ValueError, KeyError, TypeError, OSError, BadZipFile, zlib.error):
             raise WrongCall(
-                f"{RECORD} or {PACK} in {self.folder} is missing or damaged. Restore both from "
-                "your version control, or copy into a new folder."
+                f"{RECORD} or {PACK} in {self.folder} is missing or damaged, or they don't match. "
+                "Restore both from the same commit, or copy into a new folder."
             ) from None
 
     def _how_to_move_on(self) -> str:
@@ -160,12 +192,17 @@ class Destination:
             for place, path in present.items()
             if _hash(text := path.read_bytes()) != self._hashes[place] or b"def build_tuned" in text
         ]
+        removed = [place for place in self._hashes if place not in present]
         return (
             f"{self.folder} was copied by an earlier patternbook, which kept no originals to "
             "merge with. It was left as it is, and still works. To upgrade, copy its patterns "
             "into a new folder, make your changes there again, and put that folder in its place. "
             f"You changed: {', '.join(changed) or 'nothing'}."
-        )
+        ) + (f" You removed: {', '.join(removed)}." if removed else "")
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"(?:^|\.)(\d+)", version.partition("+")[0])]
 
 
 def _leaves_the_copy(place: str) -> bool:
