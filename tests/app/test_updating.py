@@ -207,3 +207,13 @@ def test_an_unreadable_file_is_named(copy, monkeypatch, words):
 
     monkeypatch.setattr(Path, "read_bytes", read_bytes)
     assert "budget.py can't be used: Permission denied." in str(run(*words).exception)
+
+
+def test_repeating_a_copy_mends_the_record_of_another_branch(copy):
+    earlier = {path: path.read_bytes() for path in copy.glob(".patternbook.*")}
+    assert not run("copy", "single-call", "agents", "--with", "approval").exception
+    whole = snapshot(copy)
+    for path, content in earlier.items():
+        path.write_bytes(content)
+    assert not run("copy", "single-call", "agents", "--with", "approval").exception
+    assert snapshot(copy) == whole

@@ -64,12 +64,13 @@ class Destination:
             is_own = place.partition("/")[0] == own
             # What an earlier copy brought stays, with any changes, while it has nothing to gain.
             is_settled = copied == _hash(content) or (copied and place.endswith("/run.py"))
-            if present == _hash(content) or (present and is_settled and not is_own):
+            is_there = present == _hash(content) and place != EXPORTS  # its record may be behind
+            if is_there or (present and is_settled and not is_own):
                 continue
             changes[place] = content
             if copied and not present:
                 self.restored.append(place)
-            if place == EXPORTS and present and self._is_only_reformatted(place):
+            if place == EXPORTS and present and self._has_only_our_words(place, content):
                 continue
             is_tuned = present and place.endswith("/run.py") and b"build_tuned" in path.read_bytes()
             if present not in (None, copied) or is_tuned:
@@ -126,11 +127,11 @@ class Destination:
         }
         return {PACK: pack.getvalue(), RECORD: json.dumps(record, indent=1).encode()}
 
-    def _is_only_reformatted(self, place: str) -> bool:
+    def _has_only_our_words(self, place: str, content: bytes) -> bool:
         """A formatter changes the layout, the quotes and the order of imports, but no word."""
-        texts = (self.folder / place).read_bytes(), self.originals.get(place, b"")
-        now, before = (sorted(re.findall(rb"\w+", text)) for text in texts)
-        return now == before
+        texts = (self.folder / place).read_bytes(), self.originals.get(place, b""), content
+        now, *ours = (sorted(re.findall(rb"\w+", text)) for text in texts)
+        return now in ours
 
     def _free_place(self, place: str) -> str:
         """An earlier backup is never overwritten either."""
