@@ -187,3 +187,19 @@ def test_an_unknown_feature_is_refused(plain, tmp_path):
     with pytest.raises(WrongCall, match="threads"):
         plain("routing", "thread")
     assert not (tmp_path / "copied").exists()
+
+
+@pytest.mark.parametrize(("typed", "refunds"), [("y", ["A2"]), ("", [])])
+def test_the_printed_lines_of_human_in_the_loop_ask_and_go_on(plain, capsys, typed, refunds):
+    refunded = []
+
+    def refund(order: str) -> str:
+        """Refund an order."""
+        refunded.append(order)
+        return "Refunded."
+
+    model = ScriptedModel([calling(("refund", {"order": "A2"})), "Done."])
+    names = {"model": model, "tools": [refund], "input": lambda _: typed}
+    exec(plain("human-in-the-loop").call, names)
+    names["threads"].close()
+    assert (capsys.readouterr().out, refunded) == ("Done.\n", refunds)

@@ -59,7 +59,9 @@ your_graph = StateGraph(MessagesState).add_edge(START, "say")
 your_graph = your_graph.add_node("say", lambda _: {"messages": model.invoke("Hi")}).compile()
 sqlite3.connect("shop.db").execute("CREATE TABLE orders (id)")
 '''
-HAS_ANSWERED = 'assert result["status"] != "failed", result["detail"]'
+HAS_ANSWERED = (
+    'assert (result["status"] if isinstance(result, dict) else result.status) != "failed"'
+)
 TOOLS = '''
 from patternbook.kit import idempotency_key
 from stock import LEFT

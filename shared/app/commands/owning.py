@@ -96,7 +96,8 @@ def copy(
     """
     if given["docs"] is not None:
         raise WrongCall(
-            "--docs can't be copied. Leave it out, and pass a retriever to the copy in your code."
+            "--docs can't be copied. Leave it out, and pass a retriever to the copy in your code. "
+            "To get a keyword index and a search tool for that, add --with search."
         )
     console.reserve_output()
     pattern = catalogue.find(name)

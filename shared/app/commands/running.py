@@ -113,6 +113,8 @@ def resume(
 
     If a tool call is waiting for approval, pass --approve, --reject or --edit. If the agent has
     asked a question, pass --answer. `runs --waiting` lists the threads that are waiting.
+
+    The thread keeps its model and its tools, so this command takes neither --model nor --tools.
     """
     console.reserve_output()
     from ..running import approving

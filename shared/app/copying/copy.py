@@ -25,7 +25,7 @@ from patternbook.{folder}.graph import build_graph
 graph = build_graph(model{tools})
 """
 RESULT = """\
-result = graph.invoke({{"messages": [("user", "TASK")]}}{config})
+result = graph.invoke({"messages": [("user", "TASK")]})
 print(result["answer"])
 """
 
@@ -99,9 +99,8 @@ def copy_pattern(
 def _call(folder: Path, pattern: Pattern) -> str:
     tools = ", tools=tools" if "tools" in pattern.accepts else ""
     usage = pattern.usage or USAGE.format(folder=pattern.folder.name, tools=tools)
-    config = ', {"configurable": {"thread_id": "1"}}' if "checkpointer=" in usage else ""
     usage = usage.replace("from patternbook.", f"from {_package_name(folder)}.")
-    return usage + RESULT.format(config=config)
+    return usage if "\nresult = " in usage else usage + RESULT
 
 
 def _check(folder: Path, pattern: Pattern) -> None:

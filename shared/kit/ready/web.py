@@ -15,7 +15,7 @@ from ..turn.errors import SetupError
 
 MAX_REPLY_BYTES = 2_000_000
 MAX_QUERY_LENGTH = 300
-CLIENT = "patternbook/0.1.0"
+CLIENT = "patternbook/0.2.0"
 
 # The WMO weather codes that Open-Meteo uses.
 _SKIES = {
