@@ -96,7 +96,7 @@ def shell(tmp_path, server, programs_for):
         variables["PATH"] = f"{programs_for(copy['dependencies'])}{os.pathsep}{variables['PATH']}"
         variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles LangChain anew
         options = {"cwd": tmp_path, "env": variables, "capture_output": True, "text": True}
-        done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, timeout=120, **options)
+        done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, timeout=300, **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

@@ -29,7 +29,7 @@ def respond(request):
     text = request["messages"][-1]["content"]
     if "Example plan" in text:
         return reply(json.dumps({"steps": STEPS}))
-    if text.endswith("Pay the bill."):
+    if text.startswith("Pay the bill."):
         return reply(None, call("pay", {"amount": 5}))
     return reply("Done.")
 
