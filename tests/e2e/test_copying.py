@@ -150,7 +150,8 @@ def test_so_does_one_with_a_feature(copy_of, works, feature):
 def test_every_pattern_with_everything_in_one_package(copy_of, plausible_server, shell, tmp_path):
     copies = [copy_of(name, "all") for name in catalogue.names()]
     both = {"dependencies": sorted({one for copy in copies for one in copy["dependencies"]})}
-    assert " passed" in shell(both, f"python -m pytest {DEST}")
+    # Each pattern's test_graph.py runs in its plain copy.
+    assert " passed" in shell(both, f"python -m pytest --ignore-glob '*/test_graph.py' {DEST}")
     assert shell(both, f'{copies[0]["run"]} "Help me with this."').strip()
     assert "Success" in shell(both, f"{MYPY} {DEST}")
 
