@@ -86,14 +86,21 @@ def copy_pattern(
     changes = destination.changes(files, None if only_adds else pattern.folder.name, force)
     if not dry_run:
         destination.write(changes, files, originals)
-    shown = [Path(_from_here(folder), place).as_posix() for place in sorted(files)]
-    test = f"python -m pytest {_quoted(Path(_from_here(folder), pattern.folder.name).as_posix())}"
-    config = _quoted(Path(_from_here(folder), CONFIG).as_posix())
-    serve = f"aegra serve --config {config} --host 127.0.0.1" if server else None
-    backups = [Path(_from_here(folder), one).as_posix() for one in destination.backups.values()]
-    run = _run_command(folder, pattern) if run_file in files else None
-    restored = [Path(_from_here(folder), one).as_posix() for one in sorted(destination.restored)]
-    return Copy(shown, dependencies, _call(folder, pattern), run, test, serve, backups, restored)
+
+    def shown(place: str) -> str:
+        return Path(_from_here(folder), place).as_posix()
+
+    serve = f"aegra serve --config {_quoted(shown(CONFIG))} --host 127.0.0.1"
+    return Copy(
+        files=[shown(place) for place in sorted(files)],
+        dependencies=dependencies,
+        call=_call(folder, pattern),
+        run=_run_command(folder, pattern) if run_file in files else None,
+        test=f"python -m pytest {_quoted(shown(pattern.folder.name))}",
+        serve=serve if server else None,
+        backups=[shown(place) for place in destination.backups.values()],
+        restored=[shown(place) for place in sorted(destination.restored)],
+    )
 
 
 def _call(folder: Path, pattern: Pattern) -> str:

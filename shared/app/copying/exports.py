@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .features import feature_with
 
+EXPORTS = "kit/__init__.py"
 INIT = '''\
 """The part of patternbook {version}'s kit that was copied. `copy --with` rewrites this file."""
 

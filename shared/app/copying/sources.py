@@ -14,7 +14,7 @@ from .. import catalogue
 from ..catalogue import PACKAGE, Pattern
 from ..errors import WrongCall
 from . import package
-from .exports import exports_of, init_for, place_of
+from .exports import EXPORTS, exports_of, init_for, place_of
 from .features import DEMO, FEATURES, features_named
 
 KIT = Path(__file__).parents[2] / "kit"
@@ -86,7 +86,7 @@ class Sources:
         self.add_kit_module(["turn", "features"])
         for place in (one for one in earlier if one.startswith("kit/") and "__init__" not in one):
             self.add_kit_module(place.removesuffix(".py").split("/")[1:])
-        self.files["kit/__init__.py"] = init_for(self.files, self.exports, package.version())
+        self.files[EXPORTS] = init_for(self.files, self.exports, package.version())
         self.files["LICENSE-patternbook"] = package.licence()
 
     def _follow(self, module: str, names: list[str]) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from .. import catalogue
 from ..errors import WrongCall
 from . import package
-from .exports import names_in
+from .exports import EXPORTS, names_in
 from .features import DEMO, FEATURES
 from .merging import merge
 from .sources import Sources
-from .writing import EXPORTS, RECORD, Destination, naming_bad_files
+from .writing import RECORD, Destination, naming_bad_files
 
 CONFLICT = re.compile(rb"^>{7} patternbook\b", re.MULTILINE)
 

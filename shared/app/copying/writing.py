@@ -14,13 +14,12 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from ..errors import WrongCall
 from . import package
-from .exports import place_of
+from .exports import EXPORTS, place_of
 from .features import FEATURES
 
 RECORD = ".patternbook.json"
 RECORD_FORMAT = 2
 PACK = ".patternbook.zip"  # the text that each file started from, which `update` merges against
-EXPORTS = "kit/__init__.py"
 
 
 @contextmanager
