@@ -60,7 +60,7 @@ your_graph = your_graph.add_node("say", lambda _: {"messages": model.invoke("Hi"
 sqlite3.connect("shop.db").execute("CREATE TABLE orders (id)")
 '''
 HAS_ANSWERED = (
-    'assert (result["status"] if isinstance(result, dict) else result.status) != "failed"'
+    'assert (result["status"] if isinstance(result, dict) else result.status) != "failed", result'
 )
 TOOLS = '''
 from patternbook.kit import idempotency_key
@@ -96,7 +96,7 @@ def shell(tmp_path, server, programs_for):
         variables["PATH"] = f"{programs_for(copy['dependencies'])}{os.pathsep}{variables['PATH']}"
         variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles LangChain anew
         options = {"cwd": tmp_path, "env": variables, "capture_output": True, "text": True}
-        done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, timeout=300, **options)
+        done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, timeout=120, **options)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
@@ -150,8 +150,7 @@ def test_so_does_one_with_a_feature(copy_of, works, feature):
 def test_every_pattern_with_everything_in_one_package(copy_of, plausible_server, shell, tmp_path):
     copies = [copy_of(name, "all") for name in catalogue.names()]
     both = {"dependencies": sorted({one for copy in copies for one in copy["dependencies"]})}
-    # Each pattern's test_graph.py runs in its plain copy.
-    assert " passed" in shell(both, f"python -m pytest --ignore-glob '*/test_graph.py' {DEST}")
+    assert " passed" in shell(both, f"python -m pytest {DEST}")
     assert shell(both, f'{copies[0]["run"]} "Help me with this."').strip()
     assert "Success" in shell(both, f"{MYPY} {DEST}")
 
