@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from patternbook.app.embedded.cache import TEMPLATE
 from patternbook.kit.models.choosing import embedded_file
 from tests.command import finish
 
@@ -86,6 +87,18 @@ def test_a_killed_download_and_then_two_at_once(cli, hub):
 
     cli("model", "remove")
     assert kept(cli) == []
+
+
+def test_a_model_that_an_earlier_release_fetched_gets_todays_template(cli, hub):
+    template = embedded_file().with_suffix(".jinja")
+    template.parent.mkdir(parents=True)
+    embedded_file().write_bytes(b"GGUF")
+    for _ in ("missing", "outdated"):
+        cli("model", "pull")
+        assert template.read_bytes() == TEMPLATE.read_bytes() and not hub.downloads
+        template.write_text("{{ earlier }}")
+    cli("model", "remove")
+    assert not template.exists()
 
 
 def test_a_damaged_download_is_thrown_away(cli, hub):

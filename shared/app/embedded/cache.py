@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ REPOSITORY = "HuggingFaceTB/SmolLM3-3B"
 DOWNLOAD_BYTES = 6_168_000_000
 CONVERTED_BYTES = 1_870_000_000
 EARLIER_MODEL = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+TEMPLATE = Path(__file__).with_name("chat_template.jinja")
 WORK_FOLDER = "unfinished-download"
 EMBEDDING_FILES = ("tokenizer.json", "onnx/model.onnx")
 
@@ -45,6 +46,7 @@ def ensure() -> Path:
         with _sole_access(target.parent, CHAT):
             if not target.exists():
                 _fetch(target)
+    _renew_template(target)
     return target
 
 
@@ -73,6 +75,7 @@ def remove(only_unused: bool = False) -> int:
             for path in doomed:
                 shutil.rmtree(path, ignore_errors=True)
                 path.unlink(missing_ok=True)
+                path.with_suffix(".jinja").unlink(missing_ok=True)
     return sum(doomed.values())
 
 
@@ -131,7 +134,7 @@ def _fetch(target: Path) -> None:
             _download(CHAT, name, work)
     try:
         with progress_bar("Converting") as progress:
-            convert(work, draft, progress)
+            convert(work, draft, TEMPLATE.read_text("utf-8"), progress)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(target)
@@ -142,6 +145,16 @@ def _fetch(target: Path) -> None:
         shutil.rmtree(work, ignore_errors=True)
         raise WrongCall(f"The download was damaged ({one_line(error)}). Try again.") from None
     shutil.rmtree(work, ignore_errors=True)
+
+
+def _renew_template(model: Path) -> None:
+    """The template inside the file is that of the release which fetched it."""
+    beside, template = model.with_suffix(".jinja"), TEMPLATE.read_bytes()
+    with suppress(OSError):  # a cache that can't be written keeps the template that it has
+        if not beside.exists() or beside.read_bytes() != template:
+            draft = beside.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(template)
+            draft.replace(beside)  # so that no other process reads half of it
 
 
 def _fetch_embedding_model(work: Path, load: Callable[[Path], object]) -> None:

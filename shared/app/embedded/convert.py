@@ -16,12 +16,15 @@ SOURCE_FILES = ("config.json", "tokenizer.json", *SHARDS)
 Q4_0, Q8_0 = gguf.GGMLQuantizationType.Q4_0, gguf.GGMLQuantizationType.Q8_0
 
 
-def convert(source: Path, target: Path, progress: Callable[[int, int], None]) -> None:
+def convert(
+    source: Path, target: Path, template: str, progress: Callable[[int, int], None]
+) -> None:
     """Write `target` from the `SOURCE_FILES` in `source`, reporting (tensors done, tensors)."""
     config = _read_json(source / "config.json")
     writer = gguf.GGUFWriter(target, "smollm3")
     _add_shape(writer, config)
     _add_tokenizer(writer, source, config)
+    writer.add_chat_template(template)
     _add_tensors(writer, source, config, progress)
     try:
         writer.write_header_to_file()
@@ -57,7 +60,6 @@ def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(Path(__file__).with_name("chat_template.jinja").read_text("utf-8"))
 
 
 def _token_type(added: dict[str, Any] | None) -> gguf.TokenType:

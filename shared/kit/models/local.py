@@ -52,7 +52,9 @@ def start_local(file: Path, options: dict[str, Any]) -> tuple[LocalClient, bool]
     _check(file)
     window, slots = int(options.pop("n_ctx", DEFAULT_WINDOW)), int(options.pop("n_parallel", 1))
     threads = int(options.pop("n_threads", 0))
-    server, key, about, prefixes = _serve(file.resolve(), window, slots, threads)
+    own_template = file.with_suffix(".jinja")  # it replaces the chat template inside the file
+    template = own_template.read_text("utf-8-sig") if own_template.is_file() else ""
+    server, key, about, prefixes = _serve(file.resolve(), template, window, slots, threads)
     hooks = [prefixes.before] if prefixes else []
     async_hooks: list[Any] = [functools.partial(on_thread, hook) for hook in hooks]
     defaults: dict[str, Any] = {"temperature": 0, "max_tokens": LONGEST_REPLY, "timeout": None}
@@ -86,7 +88,7 @@ def _check(file: Path) -> None:
 
 
 @functools.cache  # one server for each file, for as long as the process lives
-def _serve(file: Path, window: int, slots: int, threads: int) -> Running:
+def _serve(file: Path, template: str, window: int, slots: int, threads: int) -> Running:
     if not BRIEF_SPINNING.keys() & os.environ.keys():
         os.environ.update(BRIEF_SPINNING)  # OpenMP reads these as it is loaded
     try:
@@ -96,7 +98,7 @@ def _serve(file: Path, window: int, slots: int, threads: int) -> Running:
             f"A local model needs llama.cpp ({error}): pip install xllamacpp"
         ) from None
     params, key = xllamacpp.CommonParams(), secrets.token_urlsafe()
-    params.model.path = str(file)
+    params.model.path, params.chat_template = str(file), template
     params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False
     params.n_ctx, params.n_parallel = window * slots, slots
     if threads:
