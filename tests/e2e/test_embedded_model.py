@@ -26,13 +26,19 @@ print(city.name, city.continent)
 """
 
 
-def test_arithmetic_the_primer_and_common_knowledge(embedded):
-    questions = "What is (12 + 8) * 3?\nExplain what langgraph is used for\n"
-    done = embedded("chat", "react-agent", typed=questions + "What is the capital of France?\n")
-    product, purpose, capital = done.stdout.splitlines()
-    assert "60" in product and "Decision     calculator(" in done.stderr
-    assert "agents" in purpose and "Paris" in capital
+def test_arithmetic_and_common_knowledge(embedded):
+    questions = "What is (12 + 8) * 3?\nWhat is the capital of France?\n"
+    done = embedded("chat", "react-agent", typed=questions)
+    product, capital = done.stdout.splitlines()
+    assert "60" in product and "Paris" in capital
+    assert done.stderr.count("Decision     calculator(") == 1 and "search(" not in done.stderr
     assert done.stderr.count("small model") == 1
+
+
+def test_it_searches_once_and_then_explains(embedded):
+    done = embedded("run", "react-agent", "Explain what langgraph is used for")
+    assert done.returncode == 0 and "agents" in done.stdout
+    assert done.stderr.count("Decision     search(") == 1
 
 
 def test_the_prompts_start_is_kept_on_disk_without_the_system_prompt(embedded):
