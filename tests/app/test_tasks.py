@@ -85,13 +85,16 @@ SOURCES = {
         "questions": QUERIES
         + "atis,sqlite,ratio,SELECT nothing;,Unused?,\n"
         + 'geography,sqlite,order_by,"SELECT name FROM pond;SELECT name, 1 FROM pond;",Ponds?,\n'
-        + "geography,sqlite,ratio,SELECT AVG(depth) FROM pond;,How deep?,\n",
+        + "geography,sqlite,ratio,SELECT AVG(depth) FROM pond;,How deep?,\n"
+        + "academic,sqlite,ratio,SELECT 7;,Seven?,\n",
         "geography": SCRIPT,
+        "academic": "",
     },
 }
 CALL = {"name": "tea_pot_pour", "one_of": {"type": ["green", ""]}}
 TITLES = ["Elm", "Line\u2028break", "Oak", "Wren", "Zoë"]
 GEOGRAPHY = {"database": "geography", "settings": {"database": "sql/geography.sql"}}
+ACADEMIC = {"database": "academic", "settings": {"database": "sql/academic.sql"}}
 SAMPLES = {
     "math-hard": Sample([case(f"gsm-hard-{n}", f"Sum {n}?", f"{n}000000") for n in (4, 1, 5, 2)]),
     "multihop": Sample(
@@ -112,6 +115,7 @@ SAMPLES = {
     ),
     "sql": Queried(
         [
+            case("sql-3", "Seven?", [[[7]]], **ACADEMIC),
             case("sql-2", "How deep?", [[[1.5]]], **GEOGRAPHY),
             case(
                 "sql-1",
@@ -121,8 +125,9 @@ SAMPLES = {
             ),
         ],
         {
+            "sql/academic.sql": "",
             "sql/geography.sql": "CREATE TABLE pond (name text DEFAULT '' NOT NULL, depth real);\n"
-            "INSERT INTO pond (name, depth) VALUES ('Mill', 1), ('Ash', 2);\n"
+            "INSERT INTO pond (name, depth) VALUES ('Mill', 1), ('Ash', 2);\n",
         },
     ),
 }
@@ -206,6 +211,12 @@ def test_with_no_name_every_set_is_saved_for_compare_with_its_credit(tasks, out)
         assert {file: files.pop(file) for file in sample.beside} == sample.beside
         assert f"{PUBLISHED[name].credit}. Licence: {PUBLISHED[name].licence}" in done.stdout
     assert not files
+
+
+def test_no_database_is_both_tuned_on_and_reported_on():
+    cases = [{"id": at, "database": name} for at, name in enumerate("bacabc")]
+    tuning, reported = Queried(cases).split()
+    assert [[one["id"] for one in part] for part in (tuning, reported)] == [[1, 3], [0, 4, 2, 5]]
 
 
 def test_only_the_named_sets_are_saved(tasks, out):

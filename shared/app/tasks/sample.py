@@ -19,11 +19,16 @@ class Sample:
         content = json.dumps([self.cases, self.beside], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
-    def files(self, name: str) -> dict[str, str]:
+    def split(self) -> tuple[list[Row], list[Row]]:
+        """The cases to tune on, and those to report on."""
         reported = [case for at, case in enumerate(self.cases) if at % TUNING_STEP]
+        return self.cases[::TUNING_STEP], reported
+
+    def files(self, name: str) -> dict[str, str]:
+        tuning, reported = self.split()
         return {
             f"{name}.jsonl": as_lines(reported),
-            f"{name}-tuning.jsonl": as_lines(self.cases[::TUNING_STEP]),
+            f"{name}-tuning.jsonl": as_lines(tuning),
             **self.beside,
         }
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from .sample import Sample
+from .sample import Row, Sample
 from .sources import Read, case, csv_rows, numbered
 
 MOST_STEPS = 1_000_000
@@ -20,6 +20,12 @@ class Queried(Sample):
         for one in cases:
             del one["settings"]  # ours, and not the source's
         return Sample.digest(replace(self, cases=cases))
+
+    def split(self) -> tuple[list[Row], list[Row]]:
+        """By database, since a prompt that is tuned on a schema does too well on it."""
+        cases = sorted(self.cases, key=lambda one: one["database"])
+        tuning = [one for one in cases if one["database"] == cases[0]["database"]]
+        return tuning, cases[len(tuning) :]
 
 
 def sql(read: Read, ids: Sequence[str]) -> Sample:
