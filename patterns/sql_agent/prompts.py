@@ -1,10 +1,10 @@
 """What the model is told."""
 
 PROMPT = """\
-You answer questions about a database. Always call run_sql first, with one query that gives the \
-whole answer. Join only the tables that you need. Select names as well as ids. Multiply by 1.0 \
-before you divide. If the query fails, correct it and call run_sql again. Then answer from its \
-rows in one short sentence: the user sees the rows too."""
+You answer questions about a database with run_sql. Write one query that gives the whole answer. \
+Use as few tables as you can: if one has all the columns, join nothing. Select names as well as \
+ids. For a ratio, write 1.0 * (SELECT ...) / (SELECT ...). If the query fails, correct it. As \
+soon as you have its rows, answer in one short sentence: the user sees the rows too."""
 
 ALL_TABLES = "The {dialect} database has these tables:\n{tables}"
 SOME_TABLES = """\
@@ -14,6 +14,9 @@ NO_MATCH = "No table matches those words. Try others. Some of the tables are: {n
 
 AMBIGUOUS = "Name its table each time: write {full} in place of {bare}, also right after SELECT."
 REPAIR = "Correct the query, and call run_sql again."
+ROUNDED = """\
+[Warning: dividing whole numbers dropped the fraction. Unless you meant that, call run_sql again \
+with: {query}]"""
 NO_ROWS = "No rows. If you expected some, check the joins and how the values are spelled."
 PARTLY_SHOWN = "[You see the first {shown} of {count} rows. The user gets all {count}.]"
 CUT = """\

@@ -50,6 +50,23 @@ def test_an_ambiguous_column_gets_an_example_from_the_query():
     assert "write c.id in place of id" in result["messages"][2].text
 
 
+@pytest.mark.parametrize(
+    ("sql", "suggested"),
+    [
+        ("SELECT count(*)/2 FROM customers", "SELECT count(*)* 1.0 /2 FROM customers"),
+        ("SELECT 'a/b' /* c/d */, 1 / 2 -- e/f", "SELECT 'a/b' /* c/d */, 1 * 1.0 / 2 -- e/f"),
+        ("SELECT 4 / 2, 1.0 / 3, 1 / 0", None),
+        ("SELECT 'it''s 1/2' AS \"km/h\"", None),
+        ('SELECT [a/b] FROM (SELECT 1 AS "a/b")', None),
+    ],
+)
+def test_the_model_is_warned_only_if_a_division_dropped_a_fraction(sql, suggested):
+    result = run(query(sql))
+    told = result["messages"][2].text
+    assert told.endswith(f"{suggested}]") if suggested else "Warning" not in told
+    assert result["sql"] == sql  # the model decides, since it may want whole numbers
+
+
 def test_the_result_is_of_the_last_query_that_worked_in_this_turn():
     model = ScriptedModel([query(CITIES), query("SELECT 7"), query("SELEC"), "Seven.", "Hello."])
     graph, thread = build(model, checkpointer=InMemorySaver()), {"configurable": {"thread_id": "t"}}
