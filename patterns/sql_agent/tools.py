@@ -1,22 +1,19 @@
 """The agent's tools: one runs a query, and one finds tables when they don't all fit the prompt."""
 
 import json
-import re
-from contextlib import suppress
 from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException, tool
 
 from ..kit import any_destination, read_only
 from .database import Database, QueryError, Rows
-from .prompts import CUT, NO_ROWS, PARTLY_SHOWN, REPAIR, ROUNDED
+from .division import division_warning
+from .prompts import CUT, NO_ROWS, PARTLY_SHOWN, REPAIR
 from .schema import Schema
 
 SHOWN_ROWS = 50
 SHOWN_CHARACTERS = 4_000
 LONGEST_CELL = 500
-# A slash in quotes or in a comment is matched with them, and so left alone.
-DIVISION = re.compile(r"""'[^']*'|"[^"]*"|--.*|/\*(?s:.*?)\*/|(/)""")
 
 
 def sql_tools(database: Database, schema: Schema) -> list[BaseTool]:
@@ -29,7 +26,7 @@ def sql_tools(database: Database, schema: Schema) -> list[BaseTool]:
             parts = [f"{str(error).rstrip('.')}.", schema.hint(str(error), query), REPAIR]
             raise ToolException(" ".join(filter(None, parts))) from None
         data = {"columns": result.columns, "rows": result.rows, "rows_cut": result.is_cut}
-        parts = [_for_the_model(result), _division_warning(database, query, result)]
+        parts = [_for_the_model(result), division_warning(database, query, result)]
         return "\n".join(filter(None, parts)), {"sql": query, **data}
 
     @tool
@@ -40,21 +37,6 @@ def sql_tools(database: Database, schema: Schema) -> list[BaseTool]:
     # An email address in a query is only a value to look for: nothing is sent to it.
     tools = [run_sql] if schema.fits else [run_sql, find_tables]
     return [any_destination(read_only(one)) for one in tools]
-
-
-def _division_warning(database: Database, query: str, result: Rows) -> str:
-    """In SQL 1 / 2 is 0, with no error. Dividing exactly shows whether that changed the rows."""
-    exact = DIVISION.sub(lambda found: "* 1.0 /" if found[1] else found[0], query)
-    with suppress(QueryError):
-        if exact != query and _roughly(database.query(exact)) != _roughly(result):
-            return ROUNDED.format(query=exact)
-    return ""
-
-
-def _roughly(result: Rows) -> list[Any]:
-    """A decimal's last digits depend on how it was computed."""
-    cells = (cell for row in result.rows for cell in row)
-    return [round(cell, 6) if isinstance(cell, float) else cell for cell in cells]
 
 
 def _for_the_model(result: Rows) -> str:

@@ -53,18 +53,22 @@ def test_an_ambiguous_column_gets_an_example_from_the_query():
 @pytest.mark.parametrize(
     ("sql", "suggested"),
     [
-        ("SELECT count(*)/2 FROM customers", "SELECT count(*)* 1.0 /2 FROM customers"),
-        ("SELECT 'a/b' /* c/d */, 1 / 2 -- e/f", "SELECT 'a/b' /* c/d */, 1 * 1.0 / 2 -- e/f"),
-        ("SELECT 4 / 2, 1.0 / 3, 1 / 0", None),
-        ("SELECT 'it''s 1/2' AS \"km/h\"", None),
-        ('SELECT [a/b] FROM (SELECT 1 AS "a/b")', None),
+        ("SELECT a/b", "SELECT a* 1.0 /b"),
+        ("SELECT round(a / b, 2) * 100", "SELECT round(a * 1.0 / b, 2) * 100"),
+        ("SELECT a / (b * 3000000)", "SELECT a * 1.0 / (b * 3000000)"),
+        ("SELECT 'x/y' /* x/y */, a / b [x/y]", "SELECT 'x/y' /* x/y */, a * 1.0 / b [x/y]"),
+        ("SELECT b / a, 1.0 * a / b, a / (a - 1)", None),
+        ("SELECT 1987 / 10 * 10", None),
+        ("SELECT 'Q' || (b / a), random(), b / a", None),
+        ("SELECT 'it''s a/b' AS \"km/h\", a", None),
     ],
 )
 def test_the_model_is_warned_only_if_a_division_dropped_a_fraction(sql, suggested):
-    result = run(query(sql))
+    table = " FROM (SELECT 1 AS a, 2 AS b)"
+    result = run(query(sql + table))
     told = result["messages"][2].text
-    assert told.endswith(f"{suggested}]") if suggested else "Warning" not in told
-    assert result["sql"] == sql  # the model decides, since it may want whole numbers
+    assert told.endswith(f"{suggested}{table}]") if suggested else "Warning" not in told
+    assert result["sql"] == sql + table  # the model decides, since it may want whole numbers
 
 
 def test_the_result_is_of_the_last_query_that_worked_in_this_turn():
