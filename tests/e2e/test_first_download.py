@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 
 from patternbook.app.embedded.cache import TEMPLATE
-from patternbook.kit.models.choosing import embedded_file
+from patternbook.kit.models.choosing import embedded_file, embedded_template
 from tests.command import finish
 
 pytestmark = pytest.mark.slow
@@ -90,7 +90,7 @@ def test_a_killed_download_and_then_two_at_once(cli, hub):
 
 
 def test_a_model_that_an_earlier_release_fetched_gets_todays_template(cli, hub):
-    template = embedded_file().with_suffix(".jinja")
+    template = embedded_template()
     template.parent.mkdir(parents=True)
     embedded_file().write_bytes(b"GGUF")
     for _ in ("missing", "outdated"):

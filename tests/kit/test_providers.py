@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from patternbook.kit import ScriptedModel, SetupError, load_model
+from patternbook.kit.models.choosing import embedded_file, embedded_template
 from patternbook.react_agent.graph import build_graph
 from tests.server import Response, call, error, events, reply
 
@@ -174,6 +175,23 @@ def test_an_attachment_is_sent_or_refused(server, provider):
         else:
             assert block["type"] not in ("image", "text-plain")
             assert (result["reason"], server.requests) == ("unreadable_attachment", [])
+
+
+def test_only_the_embedded_model_takes_the_template_from_the_cache(monkeypatch, tmp_path):
+    def serve(file, template, *_):
+        raise SetupError(f"template: {template!r}")
+
+    monkeypatch.setenv("PATTERNBOOK_CACHE", str(tmp_path))
+    monkeypatch.setattr("patternbook.kit.models.local._serve", serve)
+    embedded_file().parent.mkdir()
+    embedded_file().write_bytes(b"GGUF")
+    with pytest.raises(SetupError, match="template: ''"):
+        load_model("embedded")
+    embedded_template().write_text("newest")
+    with pytest.raises(SetupError, match="template: 'newest'"):
+        load_model("embedded")
+    with pytest.raises(SetupError, match="template: ''"):
+        load_model(f"local:{embedded_file()}")
 
 
 @pytest.mark.parametrize("has_tools", [True, False])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from ...kit.models.choosing import embedded_file, prefix_folder
+from ...kit.models.choosing import embedded_file, embedded_template, prefix_folder
 from ...kit.turn.text import one_line
 from ..errors import WrongCall
 from ..terminal.console import note
@@ -46,7 +46,7 @@ def ensure() -> Path:
         with _sole_access(target.parent, CHAT):
             if not target.exists():
                 _fetch(target)
-    _renew_template(target)
+    _renew_template()
     return target
 
 
@@ -75,7 +75,8 @@ def remove(only_unused: bool = False) -> int:
             for path in doomed:
                 shutil.rmtree(path, ignore_errors=True)
                 path.unlink(missing_ok=True)
-                path.with_suffix(".jinja").unlink(missing_ok=True)
+            if not only_unused:
+                embedded_template().unlink(missing_ok=True)
     return sum(doomed.values())
 
 
@@ -147,14 +148,16 @@ def _fetch(target: Path) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _renew_template(model: Path) -> None:
-    """The template inside the file is that of the release which fetched it."""
-    beside, template = model.with_suffix(".jinja"), TEMPLATE.read_bytes()
+def _renew_template() -> None:
+    kept, template = embedded_template(), TEMPLATE.read_bytes()
+    draft = kept.with_suffix(f".{os.getpid()}")
     with suppress(OSError):  # a cache that can't be written keeps the template that it has
-        if not beside.exists() or beside.read_bytes() != template:
-            draft = beside.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(template)
-            draft.replace(beside)  # so that no other process reads half of it
+        if not kept.exists() or kept.read_bytes() != template:
+            try:
+                draft.write_bytes(template)
+                draft.replace(kept)  # so that no other process reads half of it
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 def _fetch_embedding_model(work: Path, load: Callable[[Path], object]) -> None:

@@ -75,5 +75,10 @@ def embedded_file() -> Path:
     return cache_folder() / "models" / EMBEDDED_FILE
 
 
+def embedded_template() -> Path:
+    """The newest chat template. The one inside the model's file dates from its download."""
+    return embedded_file().with_suffix(".jinja")
+
+
 def prefix_folder() -> Path:
     return cache_folder() / "models" / "prompt-prefixes"

@@ -23,6 +23,7 @@ from .choosing import (
     address_in_environment,
     choose_model,
     embedded_file,
+    embedded_template,
     has_key,
     is_local,
     provider_of,
@@ -110,7 +111,10 @@ def _local(file: str, tool_calling: ToolCalling, options: dict[str, Any]) -> Bas
             "model with: patternbook model pull"
         )
     path = Path(os.path.expanduser(file)) if file else embedded_file()  # noqa: PTH111
-    model, has_tools = start_local(path, {"max_retries": 0, "stream_usage": True} | options)
+    is_renewed = not file and embedded_template().exists()
+    template = embedded_template().read_text("utf-8") if is_renewed else ""
+    options = {"max_retries": 0, "stream_usage": True} | options
+    model, has_tools = start_local(path, template, options)
     if tool_calling == "native" and not has_tools:
         raise SetupError(f"The chat template of {path.name} has no native tool calling.")
     if has_tools and tool_calling != "text":

@@ -47,13 +47,14 @@ class Running(NamedTuple):
     prefixes: Prefixes | None
 
 
-def start_local(file: Path, options: dict[str, Any]) -> tuple[LocalClient, bool]:
-    """A client for the model in `file`, and whether its chat template has tool calling."""
+def start_local(file: Path, template: str, options: dict[str, Any]) -> tuple[LocalClient, bool]:
+    """A client for the model in `file`, and whether its chat template has tool calling.
+
+    If `template` is empty, the chat template inside the file is used.
+    """
     _check(file)
     window, slots = int(options.pop("n_ctx", DEFAULT_WINDOW)), int(options.pop("n_parallel", 1))
     threads = int(options.pop("n_threads", 0))
-    own_template = file.with_suffix(".jinja")  # it replaces the chat template inside the file
-    template = own_template.read_text("utf-8-sig") if own_template.is_file() else ""
     server, key, about, prefixes = _serve(file.resolve(), template, window, slots, threads)
     hooks = [prefixes.before] if prefixes else []
     async_hooks: list[Any] = [functools.partial(on_thread, hook) for hook in hooks]
