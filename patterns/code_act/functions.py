@@ -17,7 +17,9 @@ from pydantic_core import from_json, to_json
 from ..kit import SetupError, Toolbox
 
 LARGEST_ARGUMENTS = 100_000  # bytes of JSON
-FROM_IMPORT = re.compile(r"^from (?P<module>[\w.]+) import (?P<names>[\w, ]+)$", re.MULTILINE)
+FROM_IMPORT = re.compile(
+    r"(?:^|(?<=; ))from (?P<module>[\w.]+) import (?P<names>[\w, ]+)(?:$|; *)", re.MULTILINE
+)
 TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 # How the kit marks a result, for a model to read. A program needs the bare value.
 LONGEST_RESULT = 20_000

@@ -193,4 +193,7 @@ def test_sleeps_add_up_to_the_limit_across_tool_calls():
 
 def test_a_program_may_import_its_functions_from_a_module_that_it_makes_up():
     assert observed("from shop import price\nprint(price('a'))", tools=Shop().tools) == "10"
+    for start in ("", "import math; "):
+        on_one_line = f"{start}from shop import price; print(price('a'))"
+        assert observed(on_one_line, tools=Shop().tools) == "10"
     assert "ModuleNotFoundError" in observed("from shop import price, rows", tools=Shop().tools)
