@@ -1,12 +1,15 @@
 """The providers' real clients, against mocks written from their documented wire formats."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
 
+from patternbook.app.embedded.cache import TEMPLATE
 from patternbook.kit import ScriptedModel, SetupError, load_model
 from patternbook.kit.models.choosing import embedded_file, embedded_template
+from patternbook.kit.tools.guards import SAME_AGAIN
 from patternbook.react_agent.graph import build_graph
 from tests.server import Response, call, error, events, reply
 
@@ -208,3 +211,8 @@ def test_a_local_model_reads_only_text(server, monkeypatch, tmp_path, has_tools)
     reasons = [asked_about(block, model)["reason"] for block in ATTACHMENTS]
     assert reasons == [*["unreadable_attachment"] * 4, None]
     assert len(server.requests) == 1 and DATA in server.last_text
+
+
+def test_the_embedded_models_template_knows_the_loop_guards_warning():
+    (words,) = re.findall(r'elif "(.+?)" in \(last\.content', TEMPLATE.read_text("utf-8"))
+    assert SAME_AGAIN.startswith(words)
