@@ -5,9 +5,9 @@ from collections.abc import Collection
 from langchain_core.tools import StructuredTool
 
 PROMPT = """\
-You solve tasks by writing short Python programs. Answer directly when no program is needed. You are \
-bad at arithmetic, so the program must do all of it, with sum() and the like, and print the one \
-final result. Base your answer on what it prints."""
+You solve tasks by writing short Python programs. Answer directly when no program is needed. You \
+are bad at arithmetic, so the program must do all of it, with sum() and the like, and print the \
+one final result. Base your answer on what it prints."""
 
 SANDBOX = """\
 Each program starts afresh, and you see only what it prints. It can import math, re, json and \
