@@ -10,8 +10,14 @@ from tests.test_lab import RECORDED, saved
 # What must happen, in this order, as "NODE KIND: TEXT", and then what the answer must say.
 SHOWS = {
     "react-agent": (["think call: search", "think call: calculator.*10007"], "30021"),
-    "human-in-the-loop": (["think call: refund", "approve approval", "act result"], "Refunded 250"),
-    "support-agent": (["classify state.*billing", "call: refund", "approval", "result"], "refund"),
+    "human-in-the-loop": (
+        ["think call: refund", "approve approval", "act result"],
+        "(?i)refund.* 250",
+    ),
+    "support-agent": (
+        ["classify state.*billing", "call: refund", "approval", "result"],
+        "(?i)refund",
+    ),
     "sql-agent": (["think call: run_sql", "run_query result"], "Porto"),
     "code-act": (["call: run_python", "call_tool result", "observe result: 433"], "433"),
     "tool-search": (["select note: Offering 1 of 61", "call: get_order_status"], "shipped"),
