@@ -150,14 +150,11 @@ def _fetch(target: Path) -> None:
 
 def _renew_template() -> None:
     kept, template = embedded_template(), TEMPLATE.read_bytes()
-    draft = kept.with_suffix(f".{os.getpid()}")
     with suppress(OSError):  # a cache that can't be written keeps the template that it has
         if not kept.exists() or kept.read_bytes() != template:
-            try:
-                draft.write_bytes(template)
-                draft.replace(kept)  # so that no other process reads half of it
-            finally:
-                draft.unlink(missing_ok=True)
+            from ...kit import write_whole  # only here, since it loads LangChain
+
+            write_whole(kept, template)
 
 
 def _fetch_embedding_model(work: Path, load: Callable[[Path], object]) -> None:
