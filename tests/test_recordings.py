@@ -12,11 +12,11 @@ SHOWS = {
     "react-agent": (["think call: search", "think call: calculator.*10007"], "30021"),
     "human-in-the-loop": (
         ["think call: refund", "approve approval", "act result"],
-        "(?i)refund.* 250",
+        "refund of 250 dollars",
     ),
     "support-agent": (
         ["classify state.*billing", "call: refund", "approval", "result"],
-        "(?i)refund",
+        "Refund of 45",
     ),
     "sql-agent": (["think call: run_sql", "run_query result"], "Porto"),
     "code-act": (["call: run_python", "call_tool result", "observe result: 433"], "433"),
